@@ -1,0 +1,1 @@
+"""Benchmarks of the agent beside its peers; run them with `make bench`."""

@@ -1,0 +1,49 @@
+"""Time, CPU and requests of one sweep of a fabric that is already known."""
+
+from collections.abc import Iterator
+
+from qa.bench import usage
+from qa.bench.bare_loop import BareLoop
+from qa.bench.samples import Cost, median_cost
+from qa.bench.subject import running_agent
+from qa.bench.table import Row
+from qa.bench.testbed import Testbed
+
+IDLE_UPKEEP = 0.3  # requests per port
+
+
+def _agent_sweep(testbed: Testbed) -> Cost:
+    """The third sweep of a new agent, which is then stopped so that the peers have the fabric to themselves.
+
+    Time and requests are the agent's own figures. CPU is all that it used, except to answer pmcd, from the
+    end of one sweep to the end of the next.
+    """
+    with running_agent(testbed, interval=max(0.25, len(testbed.ports) * 50e-6)) as subject:
+        first = subject.wait_for_sweep(2)
+        cpu = usage.worker_cpu(subject.pid)
+        sweeps = subject.wait_for_sweep(first + 1) - first
+        return Cost(subject.last_sweep("duration") / 1e6, (usage.worker_cpu(subject.pid) - cpu) / sweeps,
+                    subject.last_sweep("requests"))
+
+
+def _round(testbed: Testbed, bare_loop: BareLoop) -> tuple[Cost, ...]:
+    ours = _agent_sweep(testbed)
+    return (ours, bare_loop.measure(int(ours.requests)), testbed.perfmgr.measure_sweep(),
+            testbed.cost_of("ibqueryerrors", "--counters"))
+
+
+def measure(testbed: Testbed) -> Iterator[Row]:
+    """Perfmgr and ibqueryerrors also read uncabled ports, and ibqueryerrors discovers on each run."""
+    bare_loop = BareLoop(testbed)
+    rounds = [_round(testbed, bare_loop) for _ in range(testbed.repeats)]
+    ours, bare, perfmgr, queryerrors = map(median_cost, zip(*rounds))
+
+    ports = len(testbed.ports)
+    yield Row("requests per linked port", "", ours.requests / ports, "perfmgr", perfmgr.requests / ports,
+              max_value=(1 if testbed.modern else 2) + IDLE_UPKEEP)
+    peers = [("bare loop", bare, 1.15), ("perfmgr", perfmgr, 0.5 if testbed.modern else 1),
+             ("ibqueryerrors --counters", queryerrors, None)]
+    for name, peer, max_ratio in peers:
+        yield Row("sweep time", "s", ours.seconds, name, peer.seconds, max_ratio)
+    for name, peer, max_ratio in peers:
+        yield Row("sweep CPU", "s", ours.cpu, name, peer.cpu, max_ratio)
