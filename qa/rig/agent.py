@@ -15,14 +15,18 @@ DOMAIN = 450
 
 
 class Agent:
-    """The environment decides which fabric the agent sees: pass a simulator's."""
+    """The environment decides which fabric the agent sees: pass a simulator's.
 
-    def __init__(self, pcp: PcpTree, environment: Environment, arguments: Sequence[Argument] = ()) -> None:
+    A wrapper is a command that ends by becoming the agent, such as `strace -D`.
+    """
+
+    def __init__(self, pcp: PcpTree, environment: Environment, arguments: Sequence[Argument] = (),
+                 wrapper: Sequence[Argument] = ()) -> None:
         self.pcp = pcp
         self.log = pcp.logs / "fabric.log"
         self.pid = 0
         self._started: Optional[str] = None
-        pcp.add_agent("fabric", DOMAIN, [paths.AGENT, "-d", DOMAIN, "-l", self.log, *arguments],
+        pcp.add_agent("fabric", DOMAIN, [*wrapper, paths.AGENT, "-d", DOMAIN, "-l", self.log, *arguments],
                       environment, paths.SOURCE / "root")
 
     def start(self) -> None:

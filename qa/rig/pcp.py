@@ -147,9 +147,9 @@ class PcpTree:
         for folder in [*PRIVATE_DIRECTORIES.values(), "log/pmcd", "var/pmns", "var/config/pmda",
                        "var/tmp/pmlogger", "var/tmp/pmproxy", "etc/pcp/labels"]:
             (self.directory / folder).mkdir(parents=True, exist_ok=True)
+        private = PRIVATE_DIRECTORIES | PRIVATE_FILES
         settings = {
-            **HOST_SETTINGS,
-            **{key: f"{self.directory}/{path}" for key, path in (PRIVATE_DIRECTORIES | PRIVATE_FILES).items()},
+            **HOST_SETTINGS, **{key: f"{self.directory}/{path}" for key, path in private.items()},
             "PCP_USER": self._user, "PCP_GROUP": grp.getgrgid(os.getgid()).gr_name,
             "PCP_PYTHON_PROG": "/usr/bin/python3",
         }

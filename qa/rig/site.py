@@ -53,8 +53,8 @@ class Site(contextlib.ExitStack):
         return tree
 
     def agent(self, environment: Environment, arguments: Sequence[Argument] = (),
-              pcp: Optional[PcpTree] = None) -> Agent:
-        agent = Agent(pcp or self.pcp(), environment, arguments)
+              pcp: Optional[PcpTree] = None, wrapper: Sequence[Argument] = ()) -> Agent:
+        agent = Agent(pcp or self.pcp(), environment, arguments, wrapper)
         self.callback(agent.stop)
         agent.start()
         return agent
