@@ -8,7 +8,7 @@ from qa.rig.process import Argument, Environment, run
 from qa.rig.topology import port_key
 
 NODE_LINE = re.compile(r'(Switch|Ca|Rt)\s+\d+ "\w-(\w+)"\s+# "(.*)"(?: \w+ port 0 lid (\d+) lmc \d+)?')
-PORT_LINE = re.compile(r'\[(\d+)\]\S*\s+"\w-(\w+)"\[(\d+)\]\S*\s+# (?:lid (\d+) )?.* lid \d+ (\d+)x(\S+)')
+PORT_LINE = re.compile(r'\[(\d+)\]\S*\s+"\w-(\w+)"\[(\d+)\][^#]*# (?:lid (\d+) )?.* lid \d+ (\d+)x(\S+)')
 FIELD_LINE = re.compile(r"^(\w+):\.*(.*)$", re.MULTILINE)
 
 
