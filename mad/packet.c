@@ -1,0 +1,79 @@
+#include "mad/packet.h"
+
+#include <infiniband/umad.h>
+#include <infiniband/umad_sm.h>
+
+#define DATA_OFFSET 64 /* of the attribute, in SMPs and PerfMgt alike */
+#define PERMISSIVE_LID 0xffff
+
+static void encode_route(struct umad_smp *smp, const struct mad_request *request)
+{
+    const struct mad_route *route = request->target->route;
+
+    smp->mkey = htobe64(request->key);
+    smp->dr_slid = smp->dr_dlid = htobe16(PERMISSIVE_LID);
+    smp->hop_cnt = route->hops;
+    memcpy(&smp->initial_path[1], route->exit, route->hops);
+    if (request->exit_port != 0 && route->hops < MAD_MAX_HOPS)
+        smp->initial_path[++smp->hop_cnt] = request->exit_port;
+}
+
+int packet_encode(struct mad_buffer *buffer, const struct local_port *port, const struct mad_request *request,
+                  uint32_t transaction)
+{
+    const struct mad_operation *operation = request->operation;
+    const struct mad_address *address = &request->target->address;
+    uint8_t *packet = umad_get_mad(buffer);
+
+    memset(buffer, 0, sizeof *buffer);
+    *(struct umad_hdr *)packet = (struct umad_hdr){
+        .base_version = UMAD_BASE_VERSION,
+        .mgmt_class = (uint8_t)operation->class,
+        .class_version = 1,
+        .method = operation->writes ? UMAD_METHOD_SET : UMAD_METHOD_GET,
+        .tid = htobe64(transaction),
+        .attr_id = htobe16(request->attribute),
+        .attr_mod = htobe32(request->modifier),
+    };
+    if (operation->encode != NULL)
+        operation->encode(request, packet + DATA_OFFSET);
+    if (operation->class == CLASS_DIRECTED_SMP) {
+        encode_route((struct umad_smp *)packet, request);
+        umad_set_addr(buffer, PERMISSIVE_LID, 0, 0, 0);
+        return port->smp_agent;
+    }
+    umad_set_addr(buffer, address->lid, (int)address->qp, address->service_level, (int)address->qkey);
+    umad_set_pkey(buffer, port->choice.pkey_index);
+    return port->perf_agent;
+}
+
+uint32_t packet_transaction(struct mad_buffer *buffer)
+{
+    const struct umad_hdr *header = umad_get_mad(buffer);
+
+    return (uint32_t)be64toh(header->tid);
+}
+
+enum packet_verdict packet_decode(struct mad_buffer *buffer, int length, const struct mad_request *request,
+                                  struct mad_reply *reply)
+{
+    const struct umad_hdr *header = umad_get_mad(buffer);
+    /* The top bit is a directed SMP's direction. */
+    const uint16_t status = be16toh(header->status) & 0x7fff;
+
+    if (header->mgmt_class != request->operation->class)
+        return PACKET_STRAY;
+    if (umad_status(buffer) != 0)
+        return PACKET_LOST;
+    if (header->method != UMAD_METHOD_GET_RESP)
+        return PACKET_STRAY;
+    if (length < MAD_PACKET_SIZE || (status & UMAD_STATUS_BUSY) != 0)
+        return PACKET_LOST;
+    /* A redirection carries ClassPortInfo in place of the attribute. */
+    if (status == 0 && be16toh(header->attr_id) != request->attribute)
+        return PACKET_LOST;
+    reply->outcome = status == 0 ? MAD_ANSWERED : MAD_REJECTED;
+    reply->status = status;
+    reply->data = (const uint8_t *)header + DATA_OFFSET;
+    return PACKET_REPLY;
+}

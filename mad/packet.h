@@ -1,0 +1,29 @@
+/* Requests and replies as libibumad buffers. */
+#pragma once
+
+#include "mad/port.h"
+#include "mad/request.h"
+
+#define MAD_PACKET_SIZE 256
+
+/* Room for libibumad's header and one packet. */
+struct mad_buffer {
+    _Alignas(8) uint8_t bytes[128 + MAD_PACKET_SIZE];
+};
+
+enum packet_verdict {
+    PACKET_STRAY, /* not about this request */
+    PACKET_LOST,  /* no usable answer; worth another attempt */
+    PACKET_REPLY,
+};
+
+/* Returns the umad agent to send it with. */
+int packet_encode(struct mad_buffer *buffer, const struct local_port *port, const struct mad_request *request,
+                  uint32_t transaction);
+
+/* The low half of the transaction id; the kernel owns the high half. */
+uint32_t packet_transaction(struct mad_buffer *buffer);
+
+/* Fills in all of `reply` but its time. */
+enum packet_verdict packet_decode(struct mad_buffer *buffer, int length, const struct mad_request *request,
+                                  struct mad_reply *reply);

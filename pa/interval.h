@@ -1,0 +1,67 @@
+/* What happened between two images. */
+#pragma once
+
+#include "pm/image.h"
+
+struct interval {
+    const struct image *from; /* NULL before the first image */
+    const struct image *to;
+};
+
+/* One port's counters in one bank, over an interval. */
+struct span {
+    const struct table *from, *to;
+    uint32_t port;
+    /* Counters that were read at least twice. Growth is exact, or for stuck ones a lower bound. */
+    counter_mask grown, exact;
+    counter_mask known_before;
+    double seconds; /* between the port's own readings */
+};
+
+/* A port that appeared within the interval counts from its first reading. */
+static inline struct span interval_span(const struct interval *interval, enum bank bank, uint32_t port)
+{
+    struct span span = {.from = interval->from != NULL ? interval->from->banks[bank] : NULL,
+                        .to = interval->to->banks[bank],
+                        .port = port};
+    const uint64_t before = table_get(span.from, COLUMN_TIME, port);
+    const uint64_t start = before != 0 ? before : table_get(span.to, COLUMN_FIRST_TIME, port);
+    const uint64_t end = table_get(span.to, COLUMN_TIME, port);
+
+    if (end <= start)
+        return span;
+    const counter_mask stuck = table_get(span.to, COLUMN_STUCK, port);
+
+    span.seconds = usec_to_seconds((usec_t)(end - start));
+    span.known_before = table_get(span.from, COLUMN_KNOWN, port);
+    span.grown = table_get(span.to, COLUMN_OFFERED, port) & table_get(span.to, COLUMN_KNOWN, port);
+    /* Between neighbouring images, a counter that is new on an old port has been read only once. */
+    if (before != 0 && interval->from->number + 1 == interval->to->number)
+        span.grown &= span.known_before;
+    span.exact = span.grown & ~stuck;
+    return span;
+}
+
+/* 0 unless the counter is among span->grown. */
+static inline uint64_t span_growth(const struct span *span, enum counter counter)
+{
+    if ((span->grown & COUNTER_BIT(counter)) == 0)
+        return 0;
+    const uint64_t start = span->known_before & COUNTER_BIT(counter)
+                               ? table_get(span->from, COLUMN_TOTAL(counter), span->port)
+                               : table_get(span->to, COLUMN_FIRST(counter), span->port);
+
+    return table_get(span->to, COLUMN_TOTAL(counter), span->port) - start;
+}
+
+static inline bool span_delta(const struct span *span, enum counter counter, uint64_t *delta)
+{
+    *delta = span_growth(span, counter);
+    return (span->exact & COUNTER_BIT(counter)) != 0;
+}
+
+/* Per second. */
+bool interval_rate(const struct interval *interval, enum counter counter, uint32_t port, double *rate);
+
+/* Bytes sent, as a percentage of what the link can carry. */
+bool interval_utilization(const struct interval *interval, uint32_t port, double *percent);

@@ -1,0 +1,106 @@
+/*
+ * One sweep's result: immutable, reference-counted, and complete in itself.
+ *
+ * It holds running totals, so any interval is the difference of two images. It also holds what the
+ * hardware last showed, so the next sweep needs nothing but the previous image to go on from.
+ */
+#pragma once
+
+#include "pm/counters.h"
+#include "pm/table.h"
+#include "sm/topology.h"
+
+#define VL_COUNT 16
+
+/* Counters that are read together share a table, a bank. The first three are their sets' own numbers. */
+enum bank {
+    BANK_MAIN = SET_MAIN,
+    BANK_FEC = SET_FEC,
+    BANK_DETAIL = SET_DETAIL,
+    BANK_VL0 = SET_VL,
+    BANK_COUNT = BANK_VL0 + VL_COUNT
+};
+
+enum column {
+    COLUMN_TIME,       /* of the last reading; 0 if there was none */
+    COLUMN_FIRST_TIME, /* of the first */
+    COLUMN_KNOWN,      /* the counters that have a total */
+    COLUMN_OFFERED,    /* those that the last reading held */
+    COLUMN_STUCK,      /* those of them that stood at their ceiling */
+    COLUMN_SOURCE,     /* identifies the registers that were read */
+    /* In the main bank only: */
+    COLUMN_OUTSIDE_CLEARS,
+    COLUMN_SKIPPED,
+    COLUMN_TICK_BYTES, /* bytes not sent for each tick of xmit_wait; 0 if unknown */
+    COLUMN_COUNTERS,
+};
+
+/* Each counter has three. Only the total changes from sweep to sweep, so the others stay shared. */
+#define COLUMN_TOTAL(counter) (COLUMN_COUNTERS + 3U * (unsigned)(counter))
+#define COLUMN_CLEARED(counter) (COLUMN_TOTAL(counter) + 1) /* the total less the hardware's reading */
+#define COLUMN_FIRST(counter) (COLUMN_TOTAL(counter) + 2)   /* the first total */
+#define COLUMN_COUNT COLUMN_TOTAL(COUNTER_COUNT)
+
+enum port_status {
+    PORT_OK,
+    PORT_SILENT,
+    PORT_SKIPPED,
+    PORT_DOWN
+};
+
+struct image {
+    uint64_t number;
+    usec_t started, finished; /* steady; all its new readings lie between them */
+    usec_t reading_span;      /* from the first request for a counter to `finished` */
+    usec_t wall_time;         /* when it started */
+    usec_t interval;          /* that was set then */
+    uint32_t requests, silent_ports;
+    const struct topology *topology;
+    const struct table *banks[BANK_COUNT]; /* NULL until first read */
+};
+
+/* A copy of `previous`, which may be NULL, to be changed and then shared. */
+struct image *image_draft(const struct image *previous);
+/* A bank of the draft, for writing. */
+struct table *image_draft_bank(struct image *draft, const struct image *previous, enum bank bank);
+
+const struct image *image_ref(const struct image *image);
+void image_unref(const struct image *image);
+
+static inline enum bank bank_of(enum counter counter)
+{
+    return (enum bank)counters[counter].set;
+}
+
+/* `image` may be NULL. */
+static inline uint64_t image_cell(const struct image *image, enum bank bank, uint32_t column, uint32_t port)
+{
+    return image != NULL ? table_get(image->banks[bank], column, port) : 0;
+}
+
+static inline usec_t image_read_time(const struct image *image, enum bank bank, uint32_t port)
+{
+    return (usec_t)image_cell(image, bank, COLUMN_TIME, port);
+}
+
+static inline bool image_port_answered(const struct image *image, uint32_t port)
+{
+    return image_read_time(image, BANK_MAIN, port) >= image->started;
+}
+
+/* The counters whose last reading, however old, was usable. */
+static inline counter_mask image_usable(const struct image *image, enum bank bank, uint32_t port)
+{
+    return image_cell(image, bank, COLUMN_OFFERED, port) & ~image_cell(image, bank, COLUMN_STUCK, port);
+}
+
+/* The exact total. False while the port is silent, the counter stuck, or its set off. */
+static inline bool image_total(const struct image *image, enum bank bank, enum counter counter, uint32_t port,
+                               uint64_t *total)
+{
+    *total = image_cell(image, bank, COLUMN_TOTAL(counter), port);
+    return image_port_answered(image, port) && (image_usable(image, bank, port) & COUNTER_BIT(counter)) != 0;
+}
+
+enum port_status image_port_status(const struct image *image, uint32_t port);
+const char *port_status_name(enum port_status status);

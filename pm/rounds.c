@@ -1,0 +1,118 @@
+#include "pm/rounds.h"
+
+#include <inttypes.h>
+
+/* Enough to read, reread an odd answer, and reread after a LID changed meanwhile. */
+#define MAX_ROUNDS 4
+#define ODD (EVIDENCE_FELL | EVIDENCE_TOO_FAST)
+
+static struct device *device_at(const struct sweep *sweep, guint index)
+{
+    return sweep->devices->pdata[index];
+}
+
+static bool ask_devices(struct sweep *sweep)
+{
+    bool any = false;
+
+    for (guint i = 0; i < sweep->devices->len; i++) {
+        struct device *device = device_at(sweep, i);
+
+        device->answered = device->timed_out = device->moved = false;
+        device->evidence = 0;
+        device->asked = device->lid != 0 && !device->silent && reader_read(device);
+        device->rounds += device->asked;
+        any |= device->asked;
+    }
+    return any;
+}
+
+static bool in_doubt(const struct device *device)
+{
+    return (device->evidence & ODD) != 0 || (device->returned && device->answered);
+}
+
+static void report_links(const struct device *device)
+{
+    const struct sweep *sweep = device->sweep;
+
+    for (uint32_t i = 0; i < device->port_count; i++) {
+        const unsigned evidence = sweep->reads[device->ports[i]].evidence;
+
+        if (evidence & EVIDENCE_BOUNCED)
+            subnet_link_bounced(sweep->subnet, device->ports[i]);
+        else if ((evidence & (EVIDENCE_RECEIVED | EVIDENCE_BLIND_TO_BOUNCES | ODD)) == EVIDENCE_RECEIVED)
+            subnet_link_carried(sweep->subnet, device->ports[i]);
+    }
+}
+
+static void report(const struct device *device)
+{
+    struct subnet *subnet = device->sweep->subnet;
+
+    if (device->rounds == 1)
+        report_links(device);
+    if (device->timed_out || in_doubt(device))
+        subnet_verify(subnet, device->ports[0], !device->answered);
+    else if ((device->evidence & EVIDENCE_NEW_ERRORS) != 0 && device_node(device)->type != NODE_SWITCH)
+        subnet_glance_at_lid(subnet, device->ports[0]);
+}
+
+static void fall_silent(struct device *device)
+{
+    device->silent = true;
+    g_message("\"%s\" (0x%016" PRIx64 ") does not answer at LID %u", device_node(device)->name,
+              device_node(device)->guid, device->lid);
+}
+
+static void judge(struct device *device)
+{
+    if (device->moved) {
+        reader_take_back(device, READ_NOT_YET);
+    } else if (!device->asked) {
+        return;
+    } else if (!device->answered) {
+        if (device->timed_out)
+            fall_silent(device);
+    } else if (!in_doubt(device)) {
+        return;
+    } else if (!subnet_verified(device->sweep->subnet, device->ports[0])) {
+        reader_take_back(device, READ_FAILED);
+    } else {
+        device->returned = false;
+        /* One garbled answer would add a whole reading to the totals for good, so it takes two. */
+        if ((device->evidence & ODD) != 0 && device->rounds == 1)
+            reader_take_back(device, READ_NOT_YET);
+    }
+}
+
+static void start(struct sweep *sweep)
+{
+    memset(sweep->reads, 0, sweep->topology->port_span * sizeof *sweep->reads);
+    for (guint i = 0; i < sweep->devices->len; i++) {
+        struct device *device = device_at(sweep, i);
+
+        device->rounds = 0;
+        /* If SMPs do not reach it either, the subnet's own probe stands for ours. */
+        if (device->silent && device->routable && device->lid != 0)
+            reader_probe(device);
+    }
+}
+
+void rounds_read_all(struct sweep *sweep)
+{
+    start(sweep);
+    for (unsigned round = 0; round < MAX_ROUNDS && (ask_devices(sweep) || round == 0); round++) {
+        engine_finish(sweep->engine);
+        for (guint i = 0; i < sweep->devices->len; i++)
+            if (device_at(sweep, i)->asked)
+                report(device_at(sweep, i));
+        if (round == 0)
+            subnet_follow(sweep->subnet);
+        else
+            subnet_settle(sweep->subnet);
+        devices_update(sweep);
+        for (guint i = 0; i < sweep->devices->len; i++)
+            judge(device_at(sweep, i));
+    }
+}

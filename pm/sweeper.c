@@ -1,0 +1,174 @@
+#include "pm/sweeper.h"
+
+#include "pm/rounds.h"
+
+struct sweeper {
+    const struct clock *clock;
+    struct ids *ids;
+    struct sweep sweep;
+    struct sweep_status status;
+    bool ever_opened;
+};
+
+struct sweeper *sweeper_new(const struct clock *clock, const struct config *config,
+                            const char *state_directory)
+{
+    struct sweeper *sweeper = g_new0(struct sweeper, 1);
+    struct sweep *sweep = &sweeper->sweep;
+    g_autofree char *ids_path =
+        state_directory != NULL ? g_build_filename(state_directory, "ids", NULL) : NULL;
+
+    sweeper->clock = clock;
+    sweeper->ids = ids_open(ids_path);
+    sweep->config = config_ref(config);
+    sweep->engine = engine_new(clock, config);
+    sweep->subnet = subnet_new(sweep->engine, sweeper->ids, clock, config);
+    devices_init(sweep);
+    return sweeper;
+}
+
+void sweeper_free(struct sweeper *sweeper)
+{
+    struct sweep *sweep = &sweeper->sweep;
+
+    engine_free(sweep->engine);
+    devices_clear(sweep);
+    subnet_free(sweep->subnet);
+    image_unref(sweep->previous);
+    config_unref(sweep->config);
+    ids_close(sweeper->ids);
+    g_free(sweeper);
+}
+
+void sweeper_configure(struct sweeper *sweeper, const struct config *config)
+{
+    struct sweep *sweep = &sweeper->sweep;
+
+    config_ref(config);
+    config_unref(sweep->config);
+    sweep->config = config;
+    engine_configure(sweep->engine, config);
+    subnet_configure(sweep->subnet, config);
+}
+
+static bool can_read(enum subnet_health health)
+{
+    return health < SUBNET_INACTIVE;
+}
+
+/* While the open port is of no use, a better one may have come up. */
+static void keep_port_open(struct sweeper *sweeper, GError **error)
+{
+    struct sweep *sweep = &sweeper->sweep;
+    const struct local_port *open = engine_port(sweep->engine);
+    struct local_choice choice;
+
+    if (open != NULL && can_read(subnet_health(sweep->subnet)))
+        return;
+    const bool found = local_port_choose(&choice, error);
+
+    if (found && open != NULL && strcmp(choice.adapter, open->choice.adapter) == 0 &&
+        choice.number == open->choice.number && choice.pkey_index == open->choice.pkey_index)
+        return;
+    engine_attach(sweep->engine, NULL);
+    if (found)
+        engine_attach(sweep->engine, local_port_open(&choice, error));
+    subnet_distrust(sweep->subnet);
+    sweeper->ever_opened |= engine_port(sweep->engine) != NULL;
+}
+
+static char *describe_state(const struct sweep *sweep, const GError *error)
+{
+    static const struct {
+        const char *before, *after;
+    } phrases[] = {
+        [SUBNET_NO_MANAGER] = {"no subnet manager: none answers on the subnet of", ""},
+        [SUBNET_TOO_LARGE] = {"too many ports: instance ids ran out on the subnet of", ""},
+        [SUBNET_INACTIVE] = {"no subnet manager:", " has not been made active"},
+        [SUBNET_NO_LINK] = {"no device:", " is down"},
+        [SUBNET_NO_NEIGHBOUR] = {"no answer: the neighbour of",
+                                 " ignores subnet management packets; does the fabric use an M_Key?"},
+        [SUBNET_NO_ADAPTER] = {"no answer:",
+                               " ignores subnet management packets; does the fabric use an M_Key?"},
+    };
+    const struct local_port *port = engine_port(sweep->engine);
+    const enum subnet_health health = subnet_health(sweep->subnet);
+
+    if (port == NULL)
+        return g_strdup(error != NULL ? error->message : "no device: the adapter failed or was removed");
+    if (health == SUBNET_OK)
+        return g_strdup("ok");
+    return g_strdup_printf("%s %s port %d%s", phrases[health].before, port->choice.adapter,
+                           port->choice.number, phrases[health].after);
+}
+
+static void update_state(struct sweeper *sweeper, const GError *error)
+{
+    g_autofree char *state = describe_state(&sweeper->sweep, error);
+
+    if (strncmp(state, sweeper->status.state, STATE_SIZE - 1) != 0)
+        g_message("state: %s", state);
+    g_strlcpy(sweeper->status.state, state, STATE_SIZE);
+}
+
+static void begin_draft(struct sweeper *sweeper)
+{
+    struct sweep *sweep = &sweeper->sweep;
+    const usec_t earliest = sweep->previous != NULL ? sweep->previous->finished + 1 : 1;
+
+    sweep->draft = image_draft(sweep->previous);
+    sweep->main = image_draft_bank(sweep->draft, sweep->previous, BANK_MAIN);
+    sweep->draft->started = MAX(sweeper->clock->steady(), earliest);
+    sweep->draft->wall_time = sweeper->clock->wall();
+    sweep->draft->interval = sweep->config->sweep_interval;
+}
+
+static void finish_draft(struct sweeper *sweeper, usec_t reading_began)
+{
+    struct sweep *sweep = &sweeper->sweep;
+    struct image *image = g_steal_pointer(&sweep->draft);
+
+    image->topology = topology_ref(sweep->topology);
+    for (uint32_t i = 0; i < image->topology->port_count; i++)
+        image->silent_ports += image_port_status(image, image->topology->port_ids[i]) == PORT_SILENT;
+    image->finished = MAX(sweeper->clock->steady(), image->started);
+    image->reading_span = image->finished - reading_began;
+    image->requests = (uint32_t)(engine_counts(sweep->engine).sent - sweep->sent_before);
+    sweep->sent_before = engine_counts(sweep->engine).sent;
+    image_unref(sweep->previous);
+    sweep->previous = image;
+
+    sweeper->status.count++;
+    sweeper->status.timeouts = engine_counts(sweep->engine).timeouts;
+    sweeper->status.overruns += image->finished - image->started > image->interval;
+}
+
+const struct image *sweeper_sweep(struct sweeper *sweeper)
+{
+    struct sweep *sweep = &sweeper->sweep;
+    g_autoptr(GError) error = NULL;
+
+    keep_port_open(sweeper, &error);
+    if (sweeper->ever_opened) {
+        begin_draft(sweeper);
+        subnet_begin(sweep->subnet);
+        devices_update(sweep);
+        const usec_t reading_began = sweeper->clock->steady();
+
+        if (can_read(subnet_health(sweep->subnet)))
+            rounds_read_all(sweep);
+        finish_draft(sweeper, reading_began);
+    }
+    update_state(sweeper, error);
+    return sweep->previous;
+}
+
+const struct sweep_status *sweeper_status(const struct sweeper *sweeper)
+{
+    return &sweeper->status;
+}
+
+bool sweeper_idle(struct sweeper *sweeper, usec_t span)
+{
+    return engine_serve(sweeper->sweep.engine, span);
+}

@@ -1,0 +1,107 @@
+/* The rows of the metric table. Each metrics_*.c holds the rows of one family, and their getters. */
+#pragma once
+
+#include "base/shared.h"
+#include "pmda/indoms.h"
+
+#define ANSWER_TEXT_SIZE 1024
+
+/* One value that is asked for. */
+struct question {
+    const struct view *view;
+    uint32_t instance;
+    unsigned variant;
+    int argument;                /* the row's */
+    pmAtomValue value;           /* the answer */
+    char text[ANSWER_TEXT_SIZE]; /* room for a string that the getter composes */
+};
+
+/* Returns false for "no value". Called only for instances that exist. */
+typedef bool metric_getter(struct question *question);
+
+struct shape {
+    int type, semantics;
+    pmUnits units;
+};
+
+/* A row with variants stands for several metrics: '*' in its name and texts is replaced by the variant's. */
+struct variant {
+    const char *name, *summary;
+    const pmUnits *units; /* in place of the row's, if not NULL */
+    const char *note;     /* added to the help, if not NULL */
+};
+
+#define MAX_VARIANTS 64
+
+/* Returns false if there is no variant with that index. */
+typedef bool metric_variants(unsigned index, struct variant *variant);
+
+struct metric_row {
+    uint16_t item; /* part of the PMID, so it never changes; a variant adds its index */
+    const char *name;
+    struct shape shape;
+    metric_getter *get;
+    int argument;
+    metric_variants *variants;
+    const char *summary;
+    const char *help; /* what the summary leaves out; may be NULL */
+};
+
+/* A PMID's cluster. Only append. */
+enum family_id {
+    FAMILY_AGENT,
+    FAMILY_TOPOLOGY,
+    FAMILY_PORT,
+    FAMILY_COUNTERS,
+    FAMILY_COUNT
+};
+
+struct family {
+    enum indom_kind indom;
+    bool needs_image; /* it has no values before the first */
+    const struct metric_row *rows;
+    size_t row_count;
+};
+
+extern const struct family agent_family, topology_family, port_family, counter_family;
+
+#define UNITS_NONE PMDA_PMUNITS(0, 0, 0, 0, 0, 0)
+#define UNITS_COUNT PMDA_PMUNITS(0, 0, 1, 0, 0, PM_COUNT_ONE)
+#define UNITS_BYTES PMDA_PMUNITS(1, 0, 0, PM_SPACE_BYTE, 0, 0)
+#define UNITS_USEC PMDA_PMUNITS(0, 1, 0, 0, PM_TIME_USEC, 0)
+#define UNITS_SEC PMDA_PMUNITS(0, 1, 0, 0, PM_TIME_SEC, 0)
+#define UNITS_BYTE_RATE PMDA_PMUNITS(1, -1, 0, PM_SPACE_BYTE, PM_TIME_SEC, 0)
+#define UNITS_COUNT_RATE PMDA_PMUNITS(0, -1, 1, 0, PM_TIME_SEC, PM_COUNT_ONE)
+
+/* clang-format off */
+#define STRING {PM_TYPE_STRING, PM_SEM_INSTANT, UNITS_NONE}
+#define U32(units) {PM_TYPE_U32, PM_SEM_INSTANT, UNITS_##units}
+#define U64(units) {PM_TYPE_U64, PM_SEM_INSTANT, UNITS_##units}
+#define REAL(units) {PM_TYPE_DOUBLE, PM_SEM_INSTANT, UNITS_##units}
+#define COUNTER(units) {PM_TYPE_U64, PM_SEM_COUNTER, UNITS_##units}
+/* clang-format on */
+
+/* Getters end with one of these. Whole numbers of either width go through answer_number(). */
+static inline bool answer_number(struct question *question, uint64_t number)
+{
+    question->value.ull = number;
+    return true;
+}
+
+static inline bool answer_real(struct question *question, double real)
+{
+    question->value.d = real;
+    return true;
+}
+
+static inline bool answer_text(struct question *question, const char *text)
+{
+    question->value.cp = unconst(text);
+    return true;
+}
+
+/* For facts where 0 means unknown. */
+static inline bool answer_if_known(struct question *question, uint64_t number)
+{
+    return number != 0 && answer_number(question, number);
+}

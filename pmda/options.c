@@ -1,0 +1,80 @@
+#include "pmda/options.h"
+
+#include "config/config.h"
+
+#include <stdlib.h>
+
+#define EXIT_USAGE 2
+
+static pmLongOptions long_options[] = {
+    PMDA_OPTIONS_HEADER("Options"),
+    PMOPT_DEBUG,
+    PMDAOPT_DOMAIN,
+    PMDAOPT_LOGFILE,
+    PMDAOPT_USERNAME,
+    {"state", 1, 's', "DIR", "keep instance ids in DIR [default $PCP_VAR_DIR/fabric]"},
+    {"interval", 1, 't', "TIME", "sweep this often, from 0.1 seconds [default 10 seconds]"},
+    {"mode", 1, 'm', "MODE", "observe, which changes nothing on the fabric [default]"},
+    {"check", 0, 'C', NULL, "check the configuration and exit"},
+    PMOPT_HELP,
+    PMDA_OPTIONS_END,
+};
+
+bool options_parse_interval(const char *text, usec_t *interval, GError **error)
+{
+    struct timespec time = {0};
+    char *reason = NULL;
+    const bool parsed = pmParseHighResInterval(text, &time, &reason) >= 0;
+
+    free(reason);
+    if (!parsed)
+        return fail(error, ERROR_INVALID, "\"%s\" is no interval; try 0.5, 10s or 2min", text);
+    const double microseconds = (double)time.tv_sec * 1e6 + (double)time.tv_nsec / 1e3 + 0.5;
+
+    if (microseconds < (double)SWEEP_INTERVAL_MIN || microseconds >= (double)SWEEP_INTERVAL_MAX + 1)
+        return fail(error, ERROR_INVALID, "the interval must be from 0.1 seconds to 12 hours, not \"%s\"",
+                    text);
+    *interval = (usec_t)microseconds;
+    return true;
+}
+
+static bool take_option(struct options *options, int letter, const char *argument, GError **error)
+{
+    switch (letter) {
+    case 's':
+        g_free(options->state_directory);
+        options->state_directory = g_canonicalize_filename(argument, NULL);
+        return true;
+    case 't':
+        return options_parse_interval(argument, &options->interval, error);
+    case 'm':
+        return strcmp(argument, "observe") == 0 ||
+               fail(error, ERROR_INVALID, "unknown mode \"%s\"; this version can only observe", argument);
+    default:
+        options->check_only = true;
+        return true;
+    }
+}
+
+struct options options_parse(int argc, char **argv, pmdaInterface *dispatch)
+{
+    pmdaOptions parser = {.short_options = "CD:d:l:m:s:t:U:?", .long_options = long_options};
+    struct options options = {.state_directory =
+                                  g_build_filename(pmGetConfig("PCP_VAR_DIR"), "fabric", NULL)};
+    g_autoptr(GError) error = NULL;
+    char *default_user = NULL;
+
+    for (int letter; error == NULL && (letter = pmdaGetOptions(argc, argv, &parser, dispatch)) != EOF;)
+        take_option(&options, letter, parser.optarg, &error);
+    if (error == NULL && parser.errors == 0 && parser.optind < argc)
+        fail(&error, ERROR_INVALID, "unexpected argument \"%s\"", argv[parser.optind]);
+    if (error != NULL)
+        g_printerr("%s: %s\n", pmGetProgname(), error->message);
+    else if (parser.errors > 0)
+        pmdaUsageMessage(&parser);
+    if (error != NULL || parser.errors > 0)
+        exit(EXIT_USAGE);
+    pmGetUsername(&default_user);
+    options.user = parser.username != NULL ? parser.username : default_user;
+    return options;
+}

@@ -1,0 +1,28 @@
+/*
+ * Lasting numbers for ports and nodes. They index every column and are PCP's instance ids, so they
+ * are dense, never reused, and kept in a file.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#define NO_ID UINT32_MAX
+#define ID_LIMIT (UINT32_C(1) << 20) /* ports ever seen, and nodes ever seen */
+
+/* For GLib's tables. Its own hash for 64 bits drops the upper half. */
+static inline unsigned guid_hash(const void *guid)
+{
+    return (unsigned)((*(const uint64_t *)guid * UINT64_C(0x9e3779b97f4a7c15)) >> 32);
+}
+
+struct ids;
+
+/* `path` may be NULL, to remember nothing. A file that cannot be read or written costs a warning. */
+struct ids *ids_open(const char *path);
+void ids_close(struct ids *ids);
+
+/* Port 0 stands for the node, which is numbered apart from ports. NO_ID past the limit. */
+uint32_t ids_assign(struct ids *ids, uint64_t guid, uint8_t port);
+
+/* Writes new ids to disk. Call before showing them to anyone. */
+void ids_save(struct ids *ids);

@@ -1,0 +1,94 @@
+/* Watching the site's subnet managers: whether one lives, and whether it is reconfiguring the fabric. */
+#include "sm/model.h"
+
+#define MISSES_UNTIL_DEAD 3
+#define ATTEMPTS 2
+/* Rediscovering the fabric costs a manager at least three SMPs a node; its idle polling far fewer. */
+#define BUSY_SMPS_PER_NODE 2
+
+static bool is_manager(const struct port *port)
+{
+    return holds_lid(port) && port->node->connected && (port->info.capabilities & PORT_CAP_IS_SM) != 0;
+}
+
+/*
+ * Two hosts with nearly equal counters can trade LIDs without any reading looking odd. But LIDs
+ * change only when a manager starts or rediscovers the fabric, and its activity count shows both.
+ */
+static void note_activity(struct subnet *subnet, const struct manager *manager, const struct sm_info *info)
+{
+    const uint32_t work = info->activity - manager->info.activity;
+    const bool fresh = !manager->known || manager->misses > 0 || manager->info.state != info->state;
+
+    if (info->state == MANAGER_MASTER && subnet->sweep > 1 &&
+        (fresh || work > g_hash_table_size(subnet->by_guid) * BUSY_SMPS_PER_NODE))
+        subnet->wary_until = subnet->sweep + 1;
+}
+
+static void on_answer(const struct mad_request *request, const struct mad_reply *reply)
+{
+    struct port *port = request->context;
+    struct subnet *subnet = port->node->subnet;
+    struct manager *manager = &port->manager;
+    const bool answered_before = manager_answers(port);
+
+    manager->asking = false;
+    if (reply->outcome == MAD_ANSWERED) {
+        const struct sm_info info = smp_sm_info(reply->data);
+
+        note_activity(subnet, manager, &info);
+        subnet->stale |= info.state != manager->info.state || info.priority != manager->info.priority;
+        *manager = (struct manager){.info = info, .known = true};
+    } else if (manager->misses < MISSES_UNTIL_DEAD && ++manager->misses == 1) {
+        model_want(port); /* it may have dropped IsSM */
+    }
+    subnet->stale |= manager_answers(port) != answered_before;
+}
+
+static void ask(struct port *port)
+{
+    static const struct mad_operation operation = {.class = CLASS_DIRECTED_SMP, .done = on_answer};
+
+    if (port->manager.asking)
+        return;
+    if (!route_reaches(port)) {
+        port->manager.misses = MISSES_UNTIL_DEAD;
+        return;
+    }
+    struct mad_request request = route_to(port, &operation, SMP_SM_INFO);
+
+    request.attempts = ATTEMPTS;
+    request.background = port->manager.misses > 0;
+    port->manager.asking = true;
+    engine_submit(port->node->subnet->engine, &request);
+}
+
+void managers_ask(struct subnet *subnet)
+{
+    FOR_EACH_NODE (node, subnet)
+        FOR_EACH_PORT (port, node) {
+            if (is_manager(port))
+                ask(port);
+            else if (holds_lid(port) && port->info.lid != 0 && port->info.lid == subnet->local->info.sm_lid)
+                glance_at_port(port); /* the manager may be back */
+            else if (is_switch(node))
+                break;
+        }
+}
+
+bool manager_answers(const struct port *holder)
+{
+    return is_manager(holder) && holder->manager.known && holder->manager.misses < MISSES_UNTIL_DEAD;
+}
+
+bool managers_alive(const struct subnet *subnet)
+{
+    FOR_EACH_NODE (node, subnet)
+        FOR_EACH_PORT (port, node) {
+            if (is_manager(port) && port->manager.misses < MISSES_UNTIL_DEAD)
+                return true;
+            if (is_switch(node))
+                break;
+        }
+    return false;
+}

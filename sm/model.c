@@ -1,0 +1,164 @@
+/* Edits to the model: nodes, links, and what the next survey must look at. */
+#include "sm/model.h"
+
+static struct node *new_node(struct subnet *subnet, const struct node_info *info)
+{
+    struct node *node = g_new0(struct node, 1);
+
+    node->subnet = subnet;
+    node->info = *info;
+    node->ports = g_ptr_array_new_full(info->port_count + 1U, g_free);
+    node->id = NO_ID;
+    node->serial = subnet->next_serial++;
+    node->self.route = node->beyond.route = &node->route;
+    node->beyond.relays = true;
+    node->next = subnet->nodes;
+    subnet->nodes = node;
+    g_hash_table_insert(subnet->by_guid, &node->info.guid, node);
+    return node;
+}
+
+static void add_port(struct node *node)
+{
+    struct port *port = g_new0(struct port, 1);
+
+    port->node = node;
+    port->number = (uint8_t)node->ports->len;
+    port->id = NO_ID;
+    port->info.state = LINK_DOWN;
+    g_ptr_array_add(node->ports, port);
+}
+
+/* Finds or makes the node. NULL if the GUID belongs to a node of another type. */
+struct node *model_node(struct subnet *subnet, const struct node_info *info)
+{
+    struct node *node = g_hash_table_lookup(subnet->by_guid, &info->guid);
+
+    if (node == NULL)
+        node = new_node(subnet, info);
+    if (node->info.type != info->type)
+        return NULL;
+    /* Splitting a switch's ports changes their number. */
+    const bool resized = node->info.port_count != info->port_count;
+
+    node->info = *info;
+    while (node->ports->len <= info->port_count)
+        add_port(node);
+    for (unsigned number = info->port_count + 1U; number < node->ports->len; number++)
+        model_unlink(port_at(node, number));
+    port_at(node, is_switch(node) ? 0 : info->arrival_port)->guid = info->port_guid;
+    if (!node->connected || resized)
+        model_want_node(node);
+    node->connected = true;
+    return node;
+}
+
+void model_free_node(void *object)
+{
+    struct node *node = object;
+
+    g_ptr_array_unref(node->ports);
+    g_free(node);
+}
+
+/* Discovery itself is no change. */
+void model_changed(struct subnet *subnet)
+{
+    subnet->stale = true;
+    subnet->changes += subnet->topology != NULL && subnet->topology->port_count > 0;
+}
+
+void model_link(struct port *a, struct port *b)
+{
+    struct subnet *subnet = a->node->subnet;
+
+    a->peer = a->last_peer = b;
+    b->peer = b->last_peer = a;
+    /* Staggered, so that idle links are not all due in the same sweep. */
+    a->proven = b->proven = subnet->sweep - (a->node->serial + a->number) % 2;
+    model_changed(subnet);
+}
+
+static void cut(struct port *port, usec_t now)
+{
+    port->peer = NULL;
+    port->mute = false;
+    port->unlinked_at = now;
+    /* The cable may have gone to another port. */
+    if (has_own_route(port))
+        model_want(port);
+    /* A switch that lost its route has often lost every link. One round finds out. */
+    if (port->node->approach == port->last_peer)
+        model_want_links_to(port->node);
+}
+
+void model_unlink(struct port *port)
+{
+    struct port *peer = port->peer;
+
+    if (peer == NULL)
+        return;
+    const usec_t now = port->node->subnet->clock->steady();
+
+    cut(port, now);
+    cut(peer, now);
+    model_changed(port->node->subnet);
+}
+
+void model_want(struct port *port)
+{
+    port->wanted = port->number <= port->node->info.port_count;
+    port->node->subnet->work_waiting = true;
+}
+
+void model_want_node(struct node *node)
+{
+    node->wants_description = true;
+    FOR_EACH_PORT (port, node)
+        if (is_switch(node) || holds_lid(port))
+            model_want(port);
+}
+
+void model_want_links_to(struct node *node)
+{
+    FOR_EACH_PORT (port, node)
+        if (port->peer != NULL && has_own_route(port->peer) && !port->peer->mute)
+            model_want(port->peer);
+}
+
+/* Unlists ports that have been down too long. Returns whether the node still has a listed one. */
+static bool expire_ports(struct node *node, usec_t cutoff)
+{
+    bool listed = false;
+
+    FOR_EACH_PORT (port, node) {
+        if (port->last_peer != NULL && port->peer == NULL && port->unlinked_at < cutoff) {
+            if (port->id != NO_ID)
+                node->subnet->by_id->pdata[port->id] = NULL;
+            port->last_peer = NULL;
+            port->id = NO_ID;
+            node->subnet->stale = true;
+        }
+        listed |= port->last_peer != NULL;
+    }
+    return listed;
+}
+
+void model_expire(struct subnet *subnet)
+{
+    const usec_t cutoff = subnet->clock->steady() - subnet->config->port_expiry;
+
+    for (struct node **link = &subnet->nodes; *link != NULL;) {
+        struct node *node = *link;
+        bool in_use = expire_ports(node, cutoff) || node->connected || node->beyond.pending > 0;
+
+        FOR_EACH_PORT (port, node)
+            in_use |= port->manager.asking;
+        if (in_use) {
+            link = &node->next;
+        } else {
+            *link = node->next;
+            g_hash_table_remove(subnet->by_guid, &node->info.guid);
+        }
+    }
+}

@@ -1,0 +1,152 @@
+/*
+ * The mutable model behind subnet.h, shared by the files of sm/.
+ *
+ * A directed route names a place, not a node, and cables move. So there are two ways to look.
+ * A glance (glance.c) is one SMP that only compares, and on any difference marks the port wanted.
+ * A survey (survey.c) walks from the host to the wanted ports, checking each node's GUID on the
+ * way. Only a survey changes the model, and discovery is a survey that wants everything.
+ */
+#pragma once
+
+#include "sm/subnet.h"
+
+struct node;
+
+struct manager {
+    struct sm_info info;
+    uint8_t misses;
+    bool known, asking;
+};
+
+struct port {
+    struct node *node;
+    struct port *peer;      /* NULL unless linked */
+    struct port *last_peer; /* NULL unless listed; it never expires before this port */
+    struct port_info info;
+    struct manager manager; /* if it holds a LID and has IsSM */
+    uint64_t guid;
+    usec_t unlinked_at;
+    uint32_t id;
+
+    /* In survey rounds: when PortInfo was last asked for, and when the far end last gave its GUID. */
+    uint32_t asked, identified;
+    /* In sweeps: when the link was last known to be up, and when to try again after `failures`. */
+    uint32_t proven, retry_at;
+    uint8_t failures;
+
+    uint8_t number;
+    bool wanted, verified;
+    bool mute; /* the link is up, but nothing answers through it */
+    bool probing, fdr10, duplicate;
+};
+
+struct node {
+    struct subnet *subnet;
+    struct node *next;
+    struct node_info info;
+    char description[NODE_NAME_SIZE];
+    GPtrArray *ports; /* by number, from 0; never shrinks */
+    uint32_t id, serial;
+
+    /* Only switches and the host's own node have routes. Adapters are asked through their switch. */
+    struct mad_route route;
+    struct mad_target self, beyond;
+    struct port *approach; /* the neighbour's port that the route comes through */
+    uint32_t visited;      /* in survey rounds */
+    uint8_t next_probe;    /* which of its mute links to try next */
+    bool connected, routable;
+    bool wants_description, hurried, lacks_fdr10;
+};
+
+struct subnet {
+    struct engine *engine;
+    struct ids *ids;
+    const struct clock *clock;
+    const struct config *config;
+
+    struct node *nodes;  /* a list */
+    GHashTable *by_guid; /* owns them */
+    GPtrArray *by_id;    /* listed ports */
+    struct port *local;  /* port 0 if the agent runs on a switch; NULL until the first survey */
+    struct mad_route no_hops;
+    struct mad_target origin; /* whatever answers at zero hops */
+    const struct topology *topology;
+
+    uint32_t sweep, round, first_round_of_survey, next_serial;
+    uint32_t wary_until; /* the last sweep that checks every LID and empty port */
+    uint64_t changes;
+    bool work_waiting, stale; /* something is wanted; `topology` is out of date */
+    bool distrusted, local_answers, lids_moved, out_of_ids;
+};
+
+#define FOR_EACH_NODE(variable, subnet)                                                                      \
+    for (struct node * (variable) = (subnet)->nodes; (variable) != NULL; (variable) = (variable)->next)
+
+#define FOR_EACH_PORT(variable, of_node)                                                                     \
+    for (struct port * (variable) = port_at(of_node, 0); (variable) != NULL;                                 \
+         (variable) = port_at(of_node, (variable)->number + 1U))
+
+static inline struct port *port_at(const struct node *node, unsigned number)
+{
+    return number < node->ports->len ? node->ports->pdata[number] : NULL;
+}
+
+static inline bool is_switch(const struct node *node)
+{
+    return node->info.type == NODE_SWITCH;
+}
+
+/* The port that holds this one's LID and capability masks. */
+static inline struct port *holder_of(const struct port *port)
+{
+    return port_at(port->node, is_switch(port->node) ? 0 : port->number);
+}
+
+static inline bool holds_lid(const struct port *port)
+{
+    return is_switch(port->node) ? port->number == 0
+                                 : port->peer != NULL || port == port->node->subnet->local;
+}
+
+/* Whether the port is asked over its own node's route, and directed SMPs can leave by it. */
+static inline bool has_own_route(const struct port *port)
+{
+    return is_switch(port->node) || port == port->node->subnet->local;
+}
+
+/* model.c */
+struct node *model_node(struct subnet *subnet, const struct node_info *info);
+void model_free_node(void *object);
+void model_changed(struct subnet *subnet);
+void model_link(struct port *a, struct port *b);
+void model_unlink(struct port *port);
+void model_want(struct port *port);
+void model_want_node(struct node *node);
+void model_want_links_to(struct node *node);
+void model_expire(struct subnet *subnet);
+
+/* route.c */
+void route_extend(struct node *node, struct port *approach);
+/* Finds which nodes are still connected, and the shortest working route to each switch. */
+void route_all(struct subnet *subnet);
+bool route_reaches(const struct port *port);
+/* Requests about a port that route_reaches(), and about whatever lies beyond one that has its own route. */
+struct mad_request route_to(struct port *port, const struct mad_operation *operation, uint16_t attribute);
+struct mad_request route_beyond(struct port *port, const struct mad_operation *operation);
+
+/* survey.c: handles everything that is wanted. */
+void survey(struct subnet *subnet);
+
+/* glance.c: these only submit. */
+void glance_at_port(struct port *port);
+void glance_in_turn(struct subnet *subnet);
+void glance_at_every_lid(struct subnet *subnet);
+void glance_probe_mute(struct subnet *subnet);
+
+/* managers.c */
+void managers_ask(struct subnet *subnet);
+bool managers_alive(const struct subnet *subnet);
+bool manager_answers(const struct port *holder);
+
+/* publish.c */
+const struct topology *publish_topology(struct subnet *subnet);

@@ -1,0 +1,183 @@
+/* The order of looks within a sweep. */
+#include "sm/model.h"
+
+/* Expiry is a matter of days, so it need not cost a walk over all ports in every sweep. */
+#define EXPIRY_PERIOD 8
+
+struct subnet *subnet_new(struct engine *engine, struct ids *ids, const struct clock *clock,
+                          const struct config *config)
+{
+    struct subnet *subnet = g_new0(struct subnet, 1);
+
+    subnet->engine = engine;
+    subnet->ids = ids;
+    subnet->clock = clock;
+    subnet->by_guid = g_hash_table_new_full(guid_hash, g_int64_equal, NULL, model_free_node);
+    subnet->by_id = g_ptr_array_new();
+    subnet->origin.route = &subnet->no_hops;
+    subnet_configure(subnet, config);
+    subnet_distrust(subnet);
+    return subnet;
+}
+
+void subnet_free(struct subnet *subnet)
+{
+    topology_unref(subnet->topology);
+    config_unref(subnet->config);
+    g_ptr_array_unref(subnet->by_id);
+    g_hash_table_unref(subnet->by_guid);
+    g_free(subnet);
+}
+
+void subnet_configure(struct subnet *subnet, const struct config *config)
+{
+    config_ref(config);
+    config_unref(subnet->config);
+    subnet->config = config;
+    subnet->stale = true;
+}
+
+void subnet_distrust(struct subnet *subnet)
+{
+    subnet->distrusted = true;
+}
+
+static bool in_touch(const struct subnet *subnet)
+{
+    return subnet->local_answers && !subnet->distrusted;
+}
+
+static bool locally_active(const struct subnet *subnet)
+{
+    const struct port *local = subnet->local;
+
+    return local != NULL && local->info.lid != 0 && (local->number == 0 || local->info.state == LINK_ACTIVE);
+}
+
+void subnet_begin(struct subnet *subnet)
+{
+    const bool was_active = locally_active(subnet);
+
+    subnet->sweep++;
+    if (!subnet->local_answers)
+        subnet_distrust(subnet);
+    if (!subnet->distrusted) {
+        glance_at_port(subnet->local);
+        engine_finish(subnet->engine);
+    }
+    const bool looks_at_everything = subnet->distrusted;
+
+    survey(subnet);
+    /* A manager that has come to our port has changed every other. */
+    if (!was_active && locally_active(subnet) && !looks_at_everything) {
+        subnet_distrust(subnet);
+        survey(subnet);
+    }
+    subnet->lids_moved &= !looks_at_everything;
+    if (!in_touch(subnet))
+        return;
+    if (subnet->sweep % EXPIRY_PERIOD == 0)
+        model_expire(subnet);
+    glance_probe_mute(subnet);
+}
+
+static struct port *listed_port(const struct subnet *subnet, uint32_t id)
+{
+    return subnet->by_id->pdata[id];
+}
+
+void subnet_link_carried(struct subnet *subnet, uint32_t id)
+{
+    struct port *port = listed_port(subnet, id);
+
+    if (port->peer == NULL && !port->mute && !port->duplicate)
+        model_want(port);
+    /* Packets prove only that the link was up at the previous sweep, and SMPs cross inactive links too. */
+    else if (port->peer != NULL && port->info.state == LINK_ACTIVE && port->peer->info.state == LINK_ACTIVE)
+        port->proven = port->peer->proven = MAX(port->proven, subnet->sweep - 1);
+}
+
+void subnet_link_bounced(struct subnet *subnet, uint32_t id)
+{
+    struct port *port = listed_port(subnet, id);
+
+    /* A host that has rebooted may have a new name. */
+    if (port->peer != NULL)
+        port->peer->node->wants_description |= !is_switch(port->peer->node);
+    model_want(port);
+}
+
+void subnet_glance_at_lid(struct subnet *subnet, uint32_t id)
+{
+    glance_at_port(holder_of(listed_port(subnet, id)));
+}
+
+void subnet_verify(struct subnet *subnet, uint32_t id, bool silent)
+{
+    struct port *holder = holder_of(listed_port(subnet, id));
+
+    holder->verified = false;
+    holder->node->hurried = silent;
+    model_want(holder);
+}
+
+bool subnet_verified(const struct subnet *subnet, uint32_t id)
+{
+    return holder_of(listed_port(subnet, id))->verified;
+}
+
+static void check_every_lid(struct subnet *subnet)
+{
+    glance_at_every_lid(subnet);
+    engine_finish(subnet->engine);
+    survey(subnet);
+    subnet->lids_moved = false;
+}
+
+void subnet_settle(struct subnet *subnet)
+{
+    engine_finish(subnet->engine);
+    if (in_touch(subnet))
+        survey(subnet);
+    /* One LID that changed hands starts a chain of any length. Checking them all follows it. */
+    if (in_touch(subnet) && subnet->lids_moved)
+        check_every_lid(subnet);
+}
+
+void subnet_follow(struct subnet *subnet)
+{
+    if (!in_touch(subnet))
+        return;
+    managers_ask(subnet);
+    glance_in_turn(subnet);
+    engine_finish(subnet->engine);
+    subnet->lids_moved |= subnet->sweep <= subnet->wary_until;
+    subnet_settle(subnet);
+}
+
+const struct topology *subnet_topology(struct subnet *subnet)
+{
+    if (subnet->stale) {
+        const struct topology *old = subnet->topology;
+
+        subnet->topology = publish_topology(subnet);
+        subnet->stale = false;
+        topology_unref(old);
+    }
+    return subnet->topology;
+}
+
+enum subnet_health subnet_health(const struct subnet *subnet)
+{
+    if (!subnet->local_answers || subnet->local->failures > 0)
+        return SUBNET_NO_ADAPTER;
+    if (subnet->local->mute)
+        return SUBNET_NO_NEIGHBOUR;
+    if (subnet->distrusted)
+        return SUBNET_NO_LINK;
+    if (!locally_active(subnet))
+        return SUBNET_INACTIVE;
+    if (subnet->out_of_ids)
+        return SUBNET_TOO_LARGE;
+    return managers_alive(subnet) ? SUBNET_OK : SUBNET_NO_MANAGER;
+}

@@ -1,0 +1,55 @@
+/*
+ * Discovers one subnet and follows its changes, with Gets only. One thread uses it.
+ *
+ * Each sweep calls subnet_begin(), reads the counters, passes on what they suggest about links and
+ * LIDs, and calls subnet_follow(). Ports are named by the ids of the latest subnet_topology().
+ */
+#pragma once
+
+#include "mad/engine.h"
+#include "sm/topology.h"
+
+struct subnet;
+
+enum subnet_health {
+    SUBNET_OK,
+    SUBNET_NO_MANAGER, /* none answers, but the local port is still active */
+    SUBNET_TOO_LARGE,  /* ids ran out; the ports that have one still work */
+    SUBNET_INACTIVE,   /* no manager has activated the local port */
+    SUBNET_NO_LINK,
+    SUBNET_NO_NEIGHBOUR, /* the link is up, but nothing answers through it */
+    SUBNET_NO_ADAPTER,   /* the local adapter does not answer */
+};
+
+struct subnet *subnet_new(struct engine *engine, struct ids *ids, const struct clock *clock,
+                          const struct config *config);
+void subnet_free(struct subnet *subnet);
+void subnet_configure(struct subnet *subnet, const struct config *config);
+
+/* Makes the next sweep look at everything, as the first does. For a newly opened local port. */
+void subnet_distrust(struct subnet *subnet);
+
+/* Checks the local port and starts the probes of silent neighbours. */
+void subnet_begin(struct subnet *subnet);
+
+/* The port received packets since the last sweep, so its link needs no check. */
+void subnet_link_carried(struct subnet *subnet, uint32_t id);
+/* The link went down and up, and may lead elsewhere or run at another rate. */
+void subnet_link_bounced(struct subnet *subnet, uint32_t id);
+/* A cheap look at whether the port still has its LID. */
+void subnet_glance_at_lid(struct subnet *subnet, uint32_t id);
+/* Establishes by directed route who the port is and which LID it has. `silent` expects no answer. */
+void subnet_verify(struct subnet *subnet, uint32_t id, bool silent);
+
+/* Makes this sweep's routine checks, then settles. */
+void subnet_follow(struct subnet *subnet);
+/* Does what was asked for above, and follows up every change that it finds. */
+void subnet_settle(struct subnet *subnet);
+
+/* Whether the last subnet_verify() of the port succeeded. */
+bool subnet_verified(const struct subnet *subnet, uint32_t id);
+
+/* Borrowed until the next call. The same pointer for as long as nothing changes. */
+const struct topology *subnet_topology(struct subnet *subnet);
+
+enum subnet_health subnet_health(const struct subnet *subnet);
