@@ -4,7 +4,7 @@ import time
 from typing import Callable, Optional, TypeVar
 
 T = TypeVar("T")
-DEADLINE = 60.0
+DEADLINE = 30.0
 
 
 def wait_for(what: str, probe: Callable[[], Optional[T]], timeout: float = DEADLINE) -> T:
