@@ -1,6 +1,7 @@
 """A fault costs only its own part, says what it is, is logged once, and ends by itself."""
 
 from qa.e2e.lab import FAST, PROMPTLY, SYMBOL_ERRORS, Lab, small_tree
+from qa.rig.process import paused
 from qa.rig.topology import fat_tree
 from qa.rig.wait import wait_for
 
@@ -66,6 +67,25 @@ def test_host_that_is_dead_at_start_is_found_when_it_answers(lab):
     lab.sim.lose_packets(dead, 0)
     agent.wait_for_value("port.status", "ok", dead.key)
     assert lab.links() == lab.ibnetdiscover_links()
+
+
+def test_fetches_are_answered_while_the_whole_fabric_hangs(site):
+    lab = Lab(site, fat_tree(leaves=1, spines=1, hosts_per_leaf=2))
+    lab.sim.set_counters(lab.host(2), {SYMBOL_ERRORS: 8})
+    agent = lab.start_agent()
+    overruns, links = agent.value("sweep.overruns"), lab.links()
+    with paused(lab.sim.daemon.pid):
+        wait_for("a sweep to overrun", lambda: agent.value("sweep.overruns") > overruns)
+        wait_for("every value to go", lambda: agent.values("port.total.symbol_errors") == {})
+        assert agent.value("sweep.timeouts") > 0
+
+    # The replies that now arrive are all too late, and must be taken for nothing else.
+    expected = {port: 8 if port == lab.host(2).key else 0 for port in links}
+    wait_for("recovery", lambda: agent.values("port.total.symbol_errors") == expected)
+    agent.wait_for_value("state", "ok")
+    assert lab.links() == links
+    assert set(agent.values("port.outside_clears").values()) == {0}
+    assert agent.running()
 
 
 def test_no_subnet_manager_until_one_starts(site):

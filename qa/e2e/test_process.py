@@ -60,6 +60,13 @@ def test_root_is_dropped_and_any_other_user_is_kept(lab):
     assert {path.stat().st_uid for path in (state, *saved)} == {user.pw_uid}
 
 
+def test_state_goes_where_it_is_told(lab):
+    state = lab.site.directory / "elsewhere"
+    agent = lab.start_agent([*FAST, "-s", state])
+    wait_for("the instance ids to be saved", lambda: list(state.iterdir()))
+    assert not (agent.pcp.directory / "var/fabric").exists()
+
+
 def test_agent_ends_with_pmcd(lab):
     agent = lab.start_agent()
     agent.pcp.stop_pmcd()

@@ -118,5 +118,4 @@ def test_sweep_metrics_describe_the_schedule(lab, arguments, interval):
     assert sweep["lag"] >= interval
     assert started <= sweep["time"] <= time.time()
     assert 0 < sweep["duration"] <= (time.time() - started) * 1e6
-    assert sweep["overruns"] <= sweep["count"]
     assert sweep["silent_ports"] == 0

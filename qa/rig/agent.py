@@ -1,14 +1,11 @@
 """pmdafabric under a private pmcd, seen through pminfo. Metric names here leave out `fabric.`."""
 
-import contextlib
-import os
-import signal
-from typing import Iterator, Optional, Sequence
+from typing import ContextManager, Optional, Sequence
 
 from qa.rig import paths, pminfo
 from qa.rig.pcp import PcpTree
 from qa.rig.pminfo import Sample, Value
-from qa.rig.process import Argument, Environment, end_process, start_time
+from qa.rig.process import Argument, Environment, end_process, paused, start_time
 from qa.rig.wait import DEADLINE, wait_for
 
 DOMAIN = 450
@@ -49,14 +46,9 @@ class Agent:
         """False once the process has ended, even if pmcd has started another."""
         return self._started is not None and start_time(self.pid) == self._started
 
-    @contextlib.contextmanager
-    def paused(self) -> Iterator[None]:
+    def paused(self) -> ContextManager[None]:
         """Makes a slow change to the fabric look instant. Fetch nothing meanwhile: pmcd would give up."""
-        os.kill(self.pid, signal.SIGSTOP)
-        try:
-            yield
-        finally:
-            os.kill(self.pid, signal.SIGCONT)
+        return paused(self.pid)
 
     def samples(self, *metrics: str) -> dict[str, list[Sample]]:
         """One fetch of the named metrics or subtrees."""

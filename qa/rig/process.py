@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 from pathlib import Path
-from typing import Callable, Mapping, Optional, Sequence, TypeVar, Union
+from typing import Callable, Iterator, Mapping, Optional, Sequence, TypeVar, Union
 
 from qa.rig.wait import DEADLINE, wait_for
 
@@ -46,6 +46,15 @@ def end_process(pid: int, started: Optional[str]) -> None:
         with contextlib.suppress(ProcessLookupError, TimeoutError):
             os.kill(pid, request)
             wait_for(f"process {pid} to end", lambda: start_time(pid) != started, timeout=10)
+
+
+@contextlib.contextmanager
+def paused(pid: int) -> Iterator[None]:
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
 
 
 def end_recorded(directory: Path) -> None:
