@@ -18,11 +18,11 @@ static inline void *unconst(const void *pointer)
 
 /* Defines TYPE_ref() and TYPE_unref(), which accept NULL. `clear` releases what the object owns. */
 #define DEFINE_SHARED(type, clear)                                                                           \
-    const struct type *type##_ref(const struct type *type)                                                   \
+    const struct type *type##_ref(const struct type *(type))                                                 \
     {                                                                                                        \
         return (type) != NULL ? (const struct type *)(g_atomic_rc_box_acquire)(unconst(type)) : NULL;        \
     }                                                                                                        \
-    void type##_unref(const struct type *type)                                                               \
+    void type##_unref(const struct type *(type))                                                             \
     {                                                                                                        \
         if ((type) != NULL)                                                                                  \
             g_atomic_rc_box_release_full(unconst(type), clear);                                              \

@@ -47,7 +47,7 @@ static inline uint64_t span_growth(const struct span *span, enum counter counter
 {
     if ((span->grown & COUNTER_BIT(counter)) == 0)
         return 0;
-    const uint64_t start = span->known_before & COUNTER_BIT(counter)
+    const uint64_t start = (span->known_before & COUNTER_BIT(counter)) != 0
                                ? table_get(span->from, COLUMN_TOTAL(counter), span->port)
                                : table_get(span->to, COLUMN_FIRST(counter), span->port);
 

@@ -80,7 +80,7 @@ unsigned ledger_record(struct table *bank, uint32_t port, const struct reading *
     }
     table_set(bank, COLUMN_KNOWN, port, known);
     table_set(bank, COLUMN_STUCK, port, stuck);
-    return evidence | (stuck & COUNTER_BIT(LINK_DOWNED) ? EVIDENCE_BLIND_TO_BOUNCES : 0U);
+    return evidence | ((stuck & COUNTER_BIT(LINK_DOWNED)) != 0 ? EVIDENCE_BLIND_TO_BOUNCES : 0U);
 }
 
 void ledger_close(struct table *bank, uint32_t port, counter_mask offered, usec_t time, uint64_t source)

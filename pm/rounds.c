@@ -65,25 +65,26 @@ static void fall_silent(struct device *device)
               device_node(device)->guid, device->lid);
 }
 
+static void resolve_doubt(struct device *device)
+{
+    if (!subnet_verified(device->sweep->subnet, device->ports[0])) {
+        reader_take_back(device, READ_FAILED);
+        return;
+    }
+    device->returned = false;
+    /* One garbled answer would add a whole reading to the totals for good, so it takes two. */
+    if ((device->evidence & ODD) != 0 && device->rounds == 1)
+        reader_take_back(device, READ_NOT_YET);
+}
+
 static void judge(struct device *device)
 {
-    if (device->moved) {
+    if (device->moved)
         reader_take_back(device, READ_NOT_YET);
-    } else if (!device->asked) {
-        return;
-    } else if (!device->answered) {
-        if (device->timed_out)
-            fall_silent(device);
-    } else if (!in_doubt(device)) {
-        return;
-    } else if (!subnet_verified(device->sweep->subnet, device->ports[0])) {
-        reader_take_back(device, READ_FAILED);
-    } else {
-        device->returned = false;
-        /* One garbled answer would add a whole reading to the totals for good, so it takes two. */
-        if ((device->evidence & ODD) != 0 && device->rounds == 1)
-            reader_take_back(device, READ_NOT_YET);
-    }
+    else if (device->timed_out && !device->answered)
+        fall_silent(device);
+    else if (in_doubt(device))
+        resolve_doubt(device);
 }
 
 static void start(struct sweep *sweep)

@@ -25,7 +25,7 @@ static void print_branch(const char *prefix, GQueue *branches)
         const int length = (int)strcspn(rest, ".");
 
         if (rest[length] == '\0') {
-            g_print("    %-32s FABRIC:%u:%u\n", rest, metric->cluster, metric->item);
+            g_print("    %-32s FABRIC:%u:%u\n", rest, (unsigned)metric->cluster, metric->item);
         } else if (g_hash_table_add(seen, g_strndup(rest, (size_t)length))) {
             g_print("    %.*s\n", length, rest);
             g_queue_push_tail(branches, g_strdup_printf("%s%.*s.", prefix, length, rest));

@@ -91,8 +91,9 @@ int agent_instance(pmInDom indom_id, int id, char *name, pmInResult **result, pm
     } else if (id == (int)PM_IN_NULL) {
         list_instances(indom, &view, &found);
     } else if (indom_has(indom, &view, id)) {
-        found.namelist = g_new(char *, 1);
-        found.namelist[0] = copy_name(indom, &view, (uint32_t)id);
+        char *copy = copy_name(indom, &view, (uint32_t)id);
+
+        found.namelist = g_memdup2(&copy, sizeof copy);
     } else {
         return PM_ERR_INST;
     }

@@ -34,9 +34,9 @@ void glance_at_port(struct port *port)
 static void on_description(const struct mad_request *request, const struct mad_reply *reply)
 {
     struct port *port = request->context;
-    char description[NODE_NAME_SIZE];
 
     if (reply->outcome == MAD_ANSWERED) {
+        char description[NODE_NAME_SIZE];
         text_make_plain(description, (const char *)reply->data, NODE_DESCRIPTION_LENGTH);
         if (strcmp(description, port->node->description) == 0)
             return;

@@ -102,11 +102,12 @@ const struct topology *name_index_topology(const struct name_index *index)
 /* A GUID may be written without its leading zeros, or in capitals. */
 static const GSList *nodes_called(const struct name_index *index, const char *text)
 {
-    char guid_text[GUID_TEXT_SIZE];
     guint64 guid = 0;
 
     if (g_ascii_strncasecmp(text, "0x", 2) == 0 &&
         g_ascii_string_to_unsigned(text + 2, 16, 0, UINT64_MAX, &guid, NULL)) {
+        char guid_text[GUID_TEXT_SIZE];
+
         name_guid(guid, guid_text);
         return g_hash_table_lookup(index->by_name, guid_text);
     }

@@ -24,8 +24,9 @@ static void submit(const struct port *port, struct mad_request request)
 
 static void back_off(struct port *port)
 {
-    port->failures = (uint8_t)MIN(port->failures + 1, MAX_BACKOFF_EXPONENT + 1);
-    port->retry_at = port->node->subnet->sweep + (1U << (port->failures - 1));
+    port->retry_at = port->node->subnet->sweep + (1U << port->failures);
+    if (port->failures < MAX_BACKOFF_EXPONENT)
+        port->failures++;
 }
 
 static void on_description(const struct mad_request *request, const struct mad_reply *reply)

@@ -14,7 +14,7 @@ static unsigned read_as(struct table *bank, unsigned features, enum MAD_FIELDS n
     uint8_t data[192] = {0};
     const struct reading reading = {.step = &plan_for(features)->steps[wide ? LAYOUT_EXTENDED : LAYOUT_BASIC],
                                     .data = data,
-                                    .time = test_now += USEC_PER_SEC,
+                                    .time = (usec_t)table_get(bank, COLUMN_TIME, PORT) + USEC_PER_SEC,
                                     .capacity = CAPACITY,
                                     .source = features + 1};
 
