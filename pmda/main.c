@@ -28,6 +28,7 @@ static bool become_user(const struct options *options, GError **error)
         make_state_directory(options->state_directory, geteuid(), getegid());
         return true;
     }
+    /* cppcheck-suppress getpwnamCalled ; there is only one thread yet */
     const struct passwd *user = getpwnam(options->user);
 
     if (user == NULL)
