@@ -7,7 +7,7 @@ bool interval_rate(const struct interval *interval, enum counter counter, uint32
 
     if (!span_delta(&span, counter, &delta))
         return false;
-    *rate = (double)delta / span.seconds;
+    *rate = (double)delta / usec_to_seconds(span.duration);
     return true;
 }
 

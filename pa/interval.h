@@ -10,35 +10,29 @@ struct interval {
 
 /* One port's counters in one bank, over an interval. */
 struct span {
-    const struct table *from, *to;
-    uint32_t port;
+    struct row from, to;
     /* Counters that were read at least twice. Growth is exact, or for stuck ones a lower bound. */
     counter_mask grown, exact;
     counter_mask known_before;
-    double seconds; /* between the port's own readings */
+    usec_t duration; /* between the port's own readings */
 };
 
 /* A port that appeared within the interval counts from its first reading. */
 static inline struct span interval_span(const struct interval *interval, enum bank bank, uint32_t port)
 {
-    struct span span = {.from = interval->from != NULL ? interval->from->banks[bank] : NULL,
-                        .to = interval->to->banks[bank],
-                        .port = port};
-    const uint64_t before = table_get(span.from, COLUMN_TIME, port);
-    const uint64_t start = before != 0 ? before : table_get(span.to, COLUMN_FIRST_TIME, port);
-    const uint64_t end = table_get(span.to, COLUMN_TIME, port);
+    struct span span = {.from = image_row(interval->from, bank, port),
+                        .to = image_row(interval->to, bank, port)};
+    const usec_t before = row_time(span.from);
 
-    if (end <= start)
+    span.duration = row_time(span.to) - (before != 0 ? before : (usec_t)row_get(span.to, COLUMN_FIRST_TIME));
+    if (span.duration <= 0)
         return span;
-    const counter_mask stuck = table_get(span.to, COLUMN_STUCK, port);
-
-    span.seconds = usec_to_seconds((usec_t)(end - start));
-    span.known_before = table_get(span.from, COLUMN_KNOWN, port);
-    span.grown = table_get(span.to, COLUMN_OFFERED, port) & table_get(span.to, COLUMN_KNOWN, port);
+    span.known_before = row_get(span.from, COLUMN_KNOWN);
+    span.grown = row_get(span.to, COLUMN_OFFERED) & row_get(span.to, COLUMN_KNOWN);
     /* Between neighbouring images, a counter that is new on an old port has been read only once. */
     if (before != 0 && interval->from->number + 1 == interval->to->number)
         span.grown &= span.known_before;
-    span.exact = span.grown & ~stuck;
+    span.exact = span.grown & ~row_get(span.to, COLUMN_STUCK);
     return span;
 }
 
@@ -48,10 +42,10 @@ static inline uint64_t span_growth(const struct span *span, enum counter counter
     if ((span->grown & COUNTER_BIT(counter)) == 0)
         return 0;
     const uint64_t start = (span->known_before & COUNTER_BIT(counter)) != 0
-                               ? table_get(span->from, COLUMN_TOTAL(counter), span->port)
-                               : table_get(span->to, COLUMN_FIRST(counter), span->port);
+                               ? row_get(span->from, COLUMN_TOTAL(counter))
+                               : row_get(span->to, COLUMN_FIRST(counter));
 
-    return table_get(span->to, COLUMN_TOTAL(counter), span->port) - start;
+    return row_get(span->to, COLUMN_TOTAL(counter)) - start;
 }
 
 static inline bool span_delta(const struct span *span, enum counter counter, uint64_t *delta)

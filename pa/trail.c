@@ -1,6 +1,5 @@
 #include "pa/trail.h"
 
-#include <glib.h>
 #include <stdlib.h>
 
 /* The lag changes by this fraction of elapsed time at most, which is the error that it adds to a rate. */
@@ -62,34 +61,4 @@ void trail_add(struct trail *trail, const struct image *image, usec_t now, usec_
     }
     trail->images = ring_with(image, old, skipped, needed);
     ring_unref(old);
-}
-
-bool trail_total(const struct trail *trail, usec_t moment, enum counter counter, uint32_t port,
-                 uint64_t *total)
-{
-    const struct image *const *images = trail->images->images;
-    usec_t later_time = image_read_time(images[0], BANK_MAIN, port);
-    uint64_t later = 0;
-
-    if (!image_total(images[0], BANK_MAIN, counter, port, &later) || later_time < moment)
-        return false;
-    for (size_t age = 1; age < trail->images->count; age++) {
-        const struct table *bank = images[age]->banks[BANK_MAIN];
-        const usec_t time = (usec_t)table_get(bank, COLUMN_TIME, port);
-        const uint64_t earlier = table_get(bank, COLUMN_TOTAL(counter), port);
-
-        if (time <= moment) {
-            const double share =
-                time < later_time ? (double)(moment - time) / (double)(later_time - time) : 0;
-            const uint64_t growth = later - earlier;
-
-            *total = earlier + MIN((uint64_t)((double)growth * share), growth);
-            /* Only real readings on both sides will do. */
-            return (image_usable(images[age], BANK_MAIN, port) &
-                    image_usable(images[age - 1], BANK_MAIN, port) & COUNTER_BIT(counter)) != 0;
-        }
-        later_time = time;
-        later = earlier;
-    }
-    return false;
 }

@@ -41,6 +41,8 @@ enum column {
 #define COLUMN_FIRST(counter) (COLUMN_TOTAL(counter) + 2)   /* the first total */
 #define COLUMN_COUNT COLUMN_TOTAL(COUNTER_COUNT)
 
+_Static_assert(COLUMN_COUNT <= MAX_COLUMNS, "a table must hold every column");
+
 enum port_status {
     PORT_OK,
     PORT_SILENT,
@@ -73,33 +75,40 @@ static inline enum bank bank_of(enum counter counter)
 }
 
 /* `image` may be NULL. */
-static inline uint64_t image_cell(const struct image *image, enum bank bank, uint32_t column, uint32_t port)
+static inline struct row image_row(const struct image *image, enum bank bank, uint32_t port)
 {
-    return image != NULL ? table_get(image->banks[bank], column, port) : 0;
+    return table_row(image != NULL ? image->banks[bank] : NULL, port);
 }
 
-static inline usec_t image_read_time(const struct image *image, enum bank bank, uint32_t port)
+static inline uint64_t image_cell(const struct image *image, enum bank bank, uint32_t column, uint32_t port)
 {
-    return (usec_t)image_cell(image, bank, COLUMN_TIME, port);
+    return row_get(image_row(image, bank, port), column);
+}
+
+static inline usec_t row_time(struct row row)
+{
+    return (usec_t)row_get(row, COLUMN_TIME);
+}
+
+/* Whether the counter's last reading, however old, was usable. */
+static inline bool row_usable(struct row row, enum counter counter)
+{
+    return (row_get(row, COLUMN_OFFERED) & ~row_get(row, COLUMN_STUCK) & COUNTER_BIT(counter)) != 0;
 }
 
 static inline bool image_port_answered(const struct image *image, uint32_t port)
 {
-    return image_read_time(image, BANK_MAIN, port) >= image->started;
-}
-
-/* The counters whose last reading, however old, was usable. */
-static inline counter_mask image_usable(const struct image *image, enum bank bank, uint32_t port)
-{
-    return image_cell(image, bank, COLUMN_OFFERED, port) & ~image_cell(image, bank, COLUMN_STUCK, port);
+    return row_time(image_row(image, BANK_MAIN, port)) >= image->started;
 }
 
 /* The exact total. False while the port is silent, the counter stuck, or its set off. */
 static inline bool image_total(const struct image *image, enum bank bank, enum counter counter, uint32_t port,
                                uint64_t *total)
 {
-    *total = image_cell(image, bank, COLUMN_TOTAL(counter), port);
-    return image_port_answered(image, port) && (image_usable(image, bank, port) & COUNTER_BIT(counter)) != 0;
+    const struct row row = image_row(image, bank, port);
+
+    *total = row_get(row, COLUMN_TOTAL(counter));
+    return row_usable(row, counter) && image_port_answered(image, port);
 }
 
 enum port_status image_port_status(const struct image *image, uint32_t port);

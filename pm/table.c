@@ -2,6 +2,8 @@
 
 #include "base/shared.h"
 
+struct chunk *const table_no_chunks[MAX_COLUMNS];
+
 static size_t chunk_count(const struct table *table)
 {
     return (size_t)table->chunk_rows * table->columns;

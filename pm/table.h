@@ -5,10 +5,12 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #define CHUNK_ROWS 1024
+#define MAX_COLUMNS 256
 
 struct chunk {
     atomic_uint holders;
@@ -26,14 +28,32 @@ struct table *table_fork(const struct table *original, uint32_t columns);
 const struct table *table_ref(const struct table *table);
 void table_unref(const struct table *table);
 
+/* One port's cells, for reading several cheaply. It sees later writes, unless they add rows to the table. */
+struct row {
+    struct chunk *const *chunks; /* by column */
+    size_t offset;
+};
+
+extern struct chunk *const table_no_chunks[MAX_COLUMNS];
+
 /* `table` may be NULL. */
+static inline struct row table_row(const struct table *table, uint32_t row)
+{
+    const bool exists = table != NULL && row / CHUNK_ROWS < table->chunk_rows;
+
+    return (struct row){exists ? &table->chunks[(size_t)(row / CHUNK_ROWS) * table->columns]
+                               : table_no_chunks,
+                        row % CHUNK_ROWS};
+}
+
+static inline uint64_t row_get(struct row row, size_t column)
+{
+    return row.chunks[column] != NULL ? row.chunks[column]->cells[row.offset] : 0;
+}
+
 static inline uint64_t table_get(const struct table *table, uint32_t column, uint32_t row)
 {
-    if (table == NULL || row / CHUNK_ROWS >= table->chunk_rows)
-        return 0;
-    const struct chunk *chunk = table->chunks[(size_t)(row / CHUNK_ROWS) * table->columns + column];
-
-    return chunk != NULL ? chunk->cells[row % CHUNK_ROWS] : 0;
+    return row_get(table_row(table, row), column);
 }
 
 void table_write(struct table *table, uint32_t column, uint32_t row, uint64_t value);
