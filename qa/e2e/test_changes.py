@@ -103,11 +103,13 @@ def test_node_given_a_new_lid_is_followed(lab, agent, name):
     lab.expect_within(PROMPTLY, {("port.lid", port): 500, ("port.status", port): "ok"})
 
 
-@pytest.mark.parametrize("between_sweeps", [True, False], ids=["between sweeps", "while sweeping"])
-@pytest.mark.parametrize("count", [2, 3], ids=["swap", "rotation"])
-def test_hosts_with_nearly_equal_counters_exchange_lids(lab, count, between_sweeps):
+@pytest.mark.parametrize("when", ["while sweeping", "between sweeps", "unseen"])
+@pytest.mark.parametrize("count, error_step", [(2, 1), (2, 0), (3, 0)],
+                         ids=["swap", "swap that only traffic gives away", "rotation"])
+def test_hosts_with_nearly_equal_counters_exchange_lids(lab, count, error_step, when):
+    """Unseen, OpenSM has gone again before the next sweep, so the readings are the only sign."""
     hosts = [lab.host(number) for number in (2, 3, 20)[:count]]
-    errors = {host.key: 100 + n for n, host in enumerate(hosts)}
+    errors = {host.key: 100 + error_step * n for n, host in enumerate(hosts)}
     for n, host in enumerate(hosts):
         lab.sim.set_counters(host, {SYMBOL_ERRORS: errors[host.key], XMIT_DATA: 10**9 + 1000 * n})
     agent = lab.start_agent()
@@ -115,8 +117,10 @@ def test_hosts_with_nearly_equal_counters_exchange_lids(lab, count, between_swee
     old = [agent.value("port.lid", host.key) for host in hosts]
     new = old[1:] + old[:1]
 
-    with agent.paused() if between_sweeps else contextlib.nullcontext():
+    with contextlib.nullcontext() if when == "while sweeping" else agent.paused():
         lab.opensm.reassign(dict(zip(old, new)))
+        if when == "unseen":
+            lab.opensm.stop()
     ends = lab.oracles.ibnetdiscover()
     assert [ends[host.key].lid for host in hosts] == new
     lab.expect_within(PROMPTLY, {("port.lid", host): lid for host, lid in zip(hosts, new)})
