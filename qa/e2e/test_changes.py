@@ -114,17 +114,19 @@ def test_hosts_with_nearly_equal_counters_exchange_lids(lab, count, error_step, 
         lab.sim.set_counters(host, {SYMBOL_ERRORS: errors[host.key], XMIT_DATA: 10**9 + 1000 * n})
     agent = lab.start_agent()
     before = ids(agent)
-    old = [agent.value("port.lid", host.key) for host in hosts]
-    new = old[1:] + old[:1]
 
-    with contextlib.nullcontext() if when == "while sweeping" else agent.paused():
-        lab.opensm.reassign(dict(zip(old, new)))
-        if when == "unseen":
-            lab.opensm.stop()
-    ends = lab.oracles.ibnetdiscover()
-    assert [ends[host.key].lid for host in hosts] == new
-    lab.expect_within(PROMPTLY, {("port.lid", host): lid for host, lid in zip(hosts, new)})
-    agent.wait_sweeps(2)
+    # More than once, because the agent's routine recheck may come to one of the hosts by luck.
+    for _ in range(3):
+        old = [agent.value("port.lid", host.key) for host in hosts]
+        new = old[1:] + old[:1]
+        with contextlib.nullcontext() if when == "while sweeping" else agent.paused():
+            lab.opensm.reassign(dict(zip(old, new)))
+            if when == "unseen":
+                lab.opensm.stop()
+        ends = lab.oracles.ibnetdiscover()
+        assert [ends[host.key].lid for host in hosts] == new
+        lab.expect_within(PROMPTLY, {("port.lid", host): lid for host, lid in zip(hosts, new)})
+        agent.wait_sweeps(2)
 
     # Totals never fall, so a reading credited to the wrong host at any moment would still show.
     assert {port: n for port, n in agent.values("port.total.symbol_errors").items() if n} == errors
