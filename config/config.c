@@ -1,22 +1,103 @@
 #include "config/config.h"
 
+#include "base/guid.h"
 #include "base/shared.h"
+#include "config/rules.h"
+
+static const struct config defaults = {
+    .sweep_interval = 10 * USEC_PER_SEC,
+    .port_expiry = USEC_PER_SEC * 7 * 24 * 3600,
+    .total_images = 30,
+    .max_attempts = 4,
+    .min_response_ms = 35,
+    .response_ms = 250,
+    .window = 64,
+    .device_window = 2,
+    .read_adapters = true,
+    .auto_enable = 120 * USEC_PER_SEC,
+    .scoring.period = 10 * USEC_PER_SEC,
+    .scoring.thresholds = {[CATEGORY_INTEGRITY] = 100,
+                           [CATEGORY_CONGESTION] = 100,
+                           [CATEGORY_SMA_CONGESTION] = 100,
+                           [CATEGORY_BUBBLE] = 100,
+                           [CATEGORY_SECURITY] = 10,
+                           [CATEGORY_ROUTING] = 100},
+    .scoring.integrity = {[WEIGHT_RCV_ERRORS] = 100,
+                          [WEIGHT_BUFFER_OVERRUNS] = 100,
+                          [WEIGHT_LINK_DOWNED] = 25,
+                          [WEIGHT_UNCORRECTABLE_ERRORS] = 100,
+                          [WEIGHT_FM_CONFIG_ERRORS] = 100,
+                          [WEIGHT_LINK_QUALITY] = 40,
+                          [WEIGHT_LANES_DOWN] = 100,
+                          [WEIGHT_SYMBOL_ERRORS] = 10},
+    .scoring.congestion = {[WEIGHT_CONG_DISCARDS] = 100,
+                           [WEIGHT_RCV_FECN] = 5,
+                           [WEIGHT_RCV_BECN] = 1,
+                           [WEIGHT_XMIT_TIME_CONG] = 25,
+                           [WEIGHT_MARK_FECN] = 25,
+                           [WEIGHT_STALL] = 10},
+    .focus_ranks = 20,
+    .lease = 3600 * USEC_PER_SEC,
+    .max_holds = 16,
+    .max_queries = 64,
+    .max_holds_per_user = 4,
+    .max_queries_per_user = 8,
+};
+
+static void clear_group(void *data)
+{
+    const struct group_spec *group = data;
+
+    g_free(group->name);
+    rules_free(group->rules);
+    g_array_unref(group->includes);
+}
 
 struct config *config_new(void)
 {
-    struct config defaults = {
-        .sweep_interval = 10 * USEC_PER_SEC,
-        .port_expiry = USEC_PER_SEC * 7 * 24 * 3600,
-        .total_images = 30,
-        .max_attempts = 4,
-        .min_response_ms = 35,
-        .response_ms = 250,
-        .window = 64,
-        .device_window = 2,
-        .subnet_name = "ib0",
-    };
+    struct config *config = g_atomic_rc_box_dup(sizeof defaults, &defaults);
 
-    return g_atomic_rc_box_dup(sizeof defaults, &defaults);
+    config->admin_uids = g_array_new(false, false, sizeof(uid_t));
+    config->admin_gids = g_array_new(false, false, sizeof(gid_t));
+    config->subnet_name = g_strdup("ib0");
+    config->node_names = g_hash_table_new_full(guid_hash, g_int64_equal, g_free, g_free);
+    config->groups = g_array_new(false, false, sizeof(struct group_spec));
+    g_array_set_clear_func(config->groups, clear_group);
+    config->group_numbers = g_hash_table_new(g_str_hash, g_str_equal);
+    return config;
 }
 
-DEFINE_SHARED(config, NULL)
+static void clear_config(void *data)
+{
+    const struct config *config = data;
+
+    g_free(config->path);
+    g_array_unref(config->admin_uids);
+    g_array_unref(config->admin_gids);
+    g_free(config->subnet_name);
+    g_hash_table_unref(config->node_names);
+    g_hash_table_unref(config->group_numbers);
+    g_array_unref(config->groups);
+}
+
+DEFINE_SHARED(config, clear_config)
+
+const char *config_group_name(const struct config *config, uint32_t group)
+{
+    static const char *const fixed[] = {[GROUP_ALL] = "All", [GROUP_HFIS] = "HFIs", [GROUP_SWS] = "SWs"};
+
+    if (group >= BUILT_IN_GROUPS)
+        return g_array_index(config->groups, struct group_spec, group - BUILT_IN_GROUPS).name;
+    return group == GROUP_SUBNET ? config->subnet_name : fixed[group];
+}
+
+int config_find_group(const struct config *config, const char *name)
+{
+    void *number = NULL;
+
+    for (uint32_t group = 0; group < BUILT_IN_GROUPS; group++)
+        if (strcmp(name, config_group_name(config, group)) == 0)
+            return (int)group;
+    return g_hash_table_lookup_extended(config->group_numbers, name, NULL, &number) ? GPOINTER_TO_INT(number)
+                                                                                    : -1;
+}

@@ -2,25 +2,121 @@
 #pragma once
 
 #include "base/clock.h"
+#include "base/error.h"
 
-#include <glib.h>
+#include <sys/types.h>
 
 #define SWEEP_INTERVAL_MIN (USEC_PER_SEC / 10)
 #define SWEEP_INTERVAL_MAX (43200 * USEC_PER_SEC)
+#define MAX_GROUPS 1024 /* with the built-in ones */
+#define MAX_FOCUS_RANKS 1000
+#define MAX_HOLDS 100
+#define MAX_QUERIES 1000
+#define GROUP_NAME_LENGTH 63
+
+/* The PA's six scores, in the order of its protocol. */
+enum category {
+    CATEGORY_INTEGRITY,
+    CATEGORY_CONGESTION,
+    CATEGORY_SMA_CONGESTION,
+    CATEGORY_BUBBLE,
+    CATEGORY_SECURITY,
+    CATEGORY_ROUTING,
+    CATEGORY_COUNT
+};
+
+/* Intel's, in the order of its protocol, and then InfiniBand's. */
+enum integrity_weight {
+    WEIGHT_LOCAL_LINK_INTEGRITY,
+    WEIGHT_RCV_ERRORS,
+    WEIGHT_BUFFER_OVERRUNS,
+    WEIGHT_LINK_ERROR_RECOVERY,
+    WEIGHT_LINK_DOWNED,
+    WEIGHT_UNCORRECTABLE_ERRORS,
+    WEIGHT_FM_CONFIG_ERRORS,
+    WEIGHT_LINK_QUALITY,
+    WEIGHT_LANES_DOWN,
+    WEIGHT_SYMBOL_ERRORS,
+    INTEGRITY_WEIGHT_COUNT
+};
+
+enum congestion_weight {
+    WEIGHT_XMIT_WAIT,
+    WEIGHT_CONG_DISCARDS,
+    WEIGHT_RCV_FECN,
+    WEIGHT_RCV_BECN,
+    WEIGHT_XMIT_TIME_CONG,
+    WEIGHT_MARK_FECN,
+    WEIGHT_STALL,
+    CONGESTION_WEIGHT_COUNT
+};
+
+struct scoring {
+    usec_t period; /* counts of events are scaled to this long */
+    uint32_t thresholds[CATEGORY_COUNT];
+    uint32_t integrity[INTEGRITY_WEIGHT_COUNT];
+    uint32_t congestion[CONGESTION_WEIGHT_COUNT];
+};
+
+/* Groups are numbered: these first, then the site's in the order of the file. */
+enum built_in_group {
+    GROUP_ALL,
+    GROUP_HFIS,
+    GROUP_SWS,
+    GROUP_SUBNET,
+    BUILT_IN_GROUPS
+};
+
+struct group_spec {
+    char *name;
+    struct group_rules *rules; /* see config/group.h */
+    GArray *includes;          /* of uint32_t: the numbers of other groups. They form no cycle. */
+};
 
 struct config {
+    char *path; /* NULL for the defaults */
+
     usec_t sweep_interval;
     usec_t port_expiry; /* how long a port that went down stays listed */
     uint32_t total_images;
     uint32_t max_attempts;
-    uint32_t min_response_ms; /* the first attempt's timeout; each retry doubles it */
-    uint32_t response_ms;     /* up to this */
-    uint32_t window;          /* first attempts in flight, in all */
-    uint32_t device_window;   /* requests in flight to one device */
-    const char *subnet_name;
+    uint32_t min_response_ms;              /* the first attempt's timeout; each retry doubles it */
+    uint32_t response_ms;                  /* up to this */
+    uint32_t window;                       /* first attempts in flight, in all */
+    uint32_t device_window;                /* requests in flight to one device */
+    bool read_adapters;                    /* or skip their ports */
+    bool read_vls, read_details, read_fec; /* the costly sets that start enabled */
+    usec_t auto_enable;
+    uint32_t error_clear; /* clear narrow counters in the device past this many eighths; 0 for never */
+
+    struct scoring scoring;
+    uint32_t focus_ranks;
+    usec_t lease;
+    uint32_t max_holds, max_queries;                   /* in all */
+    uint32_t max_holds_per_user, max_queries_per_user; /* for those who are not administrators */
+    GArray *admin_uids, *admin_gids; /* of uid_t and gid_t; a group's listed members are among the uids */
+
+    char *subnet_name;
+    GHashTable *node_names;    /* from a pointer to a node's uint64_t GUID to plain ASCII */
+    GArray *groups;            /* of struct group_spec: the site's */
+    GHashTable *group_numbers; /* from the name of a site's group to its number */
 };
 
 /* The defaults. */
 struct config *config_new(void);
+
+/* Reads a file and those that it names. An error starts with "FILE:LINE: ". */
+struct config *config_load(const char *path, GError **error);
+
 const struct config *config_ref(const struct config *config);
 void config_unref(const struct config *config);
+
+static inline uint32_t config_group_count(const struct config *config)
+{
+    return BUILT_IN_GROUPS + config->groups->len;
+}
+
+const char *config_group_name(const struct config *config, uint32_t group);
+
+/* The group's number, or -1. It takes constant time. */
+int config_find_group(const struct config *config, const char *name);

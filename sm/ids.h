@@ -4,16 +4,10 @@
  */
 #pragma once
 
-#include <stdint.h>
+#include "base/guid.h"
 
 #define NO_ID UINT32_MAX
 #define ID_LIMIT (UINT32_C(1) << 20) /* ports ever seen, and nodes ever seen */
-
-/* For GLib's tables. Its own hash for 64 bits drops the upper half. */
-static inline unsigned guid_hash(const void *guid)
-{
-    return (unsigned)((*(const uint64_t *)guid * UINT64_C(0x9e3779b97f4a7c15)) >> 32);
-}
 
 struct ids;
 

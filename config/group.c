@@ -1,0 +1,6 @@
+#include "config/rules.h"
+
+void rules_free(struct group_rules *rules)
+{
+    g_free(rules);
+}
