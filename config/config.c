@@ -55,8 +55,9 @@ static void clear_group(void *data)
 
 struct config *config_new(void)
 {
-    struct config *config = g_atomic_rc_box_dup(sizeof defaults, &defaults);
+    struct config *config = g_atomic_rc_box_new(struct config);
 
+    *config = defaults;
     config->admin_uids = g_array_new(false, false, sizeof(uid_t));
     config->admin_gids = g_array_new(false, false, sizeof(gid_t));
     config->subnet_name = g_strdup("ib0");
