@@ -37,6 +37,8 @@ $(BUILD)/obj/%.o: %.c GNUmakefile
 	@echo "  CC  $<"
 	@$(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+$(call objects,config/schema.c): config/fabric.xsd
+
 $(BUILD)/libfabric.a: $(call objects,$(filter-out pmda/main.c pmda/describe.c,$(SOURCES)))
 $(BUILD)/libsupport.a: $(call objects,$(SUPPORT))
 $(BUILD)/libfabric.a $(BUILD)/libsupport.a:
@@ -45,8 +47,7 @@ $(BUILD)/libfabric.a $(BUILD)/libsupport.a:
 
 $(BUILD)/pmdafabric: $(call objects,pmda/main.c) $(BUILD)/libfabric.a
 $(BUILD)/describe: $(call objects,pmda/describe.c) $(BUILD)/libfabric.a
-$(BENCH_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/qa/%.o $(BUILD)/libfabric.a
-$(UNIT_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/qa/%.o $(BUILD)/libsupport.a $(BUILD)/libfabric.a
+$(BENCH_PROGRAMS) $(UNIT_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/qa/%.o $(BUILD)/libsupport.a $(BUILD)/libfabric.a
 $(UNIT_PROGRAMS): LDLIBS += -lcmocka
 $(BUILD)/pmdafabric $(BUILD)/describe $(BENCH_PROGRAMS) $(UNIT_PROGRAMS):
 	@mkdir -p $(@D)

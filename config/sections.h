@@ -1,0 +1,10 @@
+/* Each fills in its part of a configuration from a validated <Fabric>. */
+#pragma once
+
+#include "config/config.h"
+#include "config/xml.h"
+
+bool load_settings(struct config *config, xmlNode *root, GError **error);
+bool load_groups(struct config *config, xmlNode *root, GError **error);
+bool load_node_names(struct config *config, xmlNode *root, GError **error);
+bool load_administrators(struct config *config, xmlNode *root, GError **error);
