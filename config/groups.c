@@ -14,7 +14,7 @@ enum progress {
 struct loader {
     struct config *config;
     size_t hosts, patterns;
-    xmlNode *elements[MAX_GROUPS]; /* by group number */
+    xmlNode *elements[MAX_GROUPS]; /* by group number; NULL for built-in ones */
     enum progress includes[MAX_GROUPS];
 };
 
@@ -100,7 +100,7 @@ static bool add_group(struct loader *loader, xmlNode *element, GError **error)
 /* NOLINTNEXTLINE(misc-no-recursion): at most MAX_GROUPS deep */
 static bool resolve_includes(struct loader *loader, uint32_t number, GError **error)
 {
-    if (number < BUILT_IN_GROUPS || loader->includes[number] == DONE)
+    if (loader->elements[number] == NULL || loader->includes[number] == DONE)
         return true;
 
     const struct group_spec *group =

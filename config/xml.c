@@ -92,7 +92,7 @@ xmlDoc *xml_parse(const char *text, const char *path, GError **error)
     parser->sax->internalSubset = on_doctype;
     parser->sax->startElementNs = on_element;
 
-    g_autoptr(xmlDoc) document = xmlCtxtReadDoc(parser, (const xmlChar *)text, NULL, NULL, options);
+    g_autoptr(xmlDoc) document = xmlCtxtReadMemory(parser, text, (int)strlen(text), NULL, NULL, options);
 
     if (document == NULL)
         refuse(parser, "not well-formed XML");
