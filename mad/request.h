@@ -73,6 +73,7 @@ struct mad_request {
     void *context;      /* the caller's */
     const void *detail; /* the caller's */
     uint32_t item;      /* the caller's */
+    uint16_t tag;       /* the caller's */
     uint32_t modifier;
     uint64_t key; /* M_Key */
     uint16_t attribute;

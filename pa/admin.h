@@ -1,33 +1,54 @@
-/* Where the sweep's thread leaves its images and readers pick them up. Safe for any thread. */
+/*
+ * The performance administrator: where the sweep's thread leaves its images, and where users read,
+ * hold and clear them. Safe for any thread, and no call waits for the fabric.
+ */
 #pragma once
 
-#include "pa/interval.h"
+#include "pa/holdings.h"
+#include "pa/lookup.h"
 #include "pa/trail.h"
 #include "pm/sweeper.h"
 
 struct admin;
 
-/* Everything that is live, as of one moment. The holder releases it. */
+/* Everything as of one moment. The holder releases it. */
 struct snapshot {
     const struct config *config;
-    const struct ring *ring; /* NULL before the first image */
+    const struct ring *ring;     /* NULL before the first image */
+    const struct report *report; /* of the newest image, with its summary; likewise */
+    const struct baselines *baselines;
+    const struct holdings *holdings;
+    uint64_t names_version; /* rises whenever a hold or query comes or goes */
     struct trail trail;
     struct sweep_status status;
-    usec_t now;
+    usec_t now, wall_time;
 };
 
 struct admin *admin_new(const struct clock *clock, const struct config *config);
 void admin_free(struct admin *admin);
 
+/* It applies from the next image on. Holds keep the configuration that they were made under. */
+void admin_configure(struct admin *admin, const struct config *config);
+
 /* A monitor_listener. */
 void admin_publish(void *context, const struct image *image, const struct sweep_status *status);
 
-/* Never waits for the fabric. */
 struct snapshot admin_snapshot(struct admin *admin);
 void snapshot_release(struct snapshot *snapshot);
+struct retained snapshot_retained(const struct snapshot *snapshot);
 
-/* From the second newest image to the newest; `to` is NULL before the first. */
-static inline struct interval snapshot_interval(const struct snapshot *snapshot)
-{
-    return (struct interval){.from = ring_at(snapshot->ring, 1), .to = ring_at(snapshot->ring, 0)};
-}
+/* Declares a snapshot that releases itself. */
+#define AUTO_SNAPSHOT __attribute__((cleanup(snapshot_release))) struct snapshot
+
+/* A refused call changes nothing. */
+bool admin_freeze(struct admin *admin, const struct owner *owner, const char *name, const struct when *when,
+                  GError **error);
+bool admin_move(struct admin *admin, const struct owner *owner, const char *name, const struct when *when,
+                GError **error);
+bool admin_renew(struct admin *admin, const struct owner *owner, const char *name, GError **error);
+bool admin_release(struct admin *admin, const struct owner *owner, const char *name, GError **error);
+bool admin_add_query(struct admin *admin, const struct owner *owner, const char *name,
+                     const struct query *query, GError **error);
+
+/* Zeroes the user's view of those counters. `ports` is an array of ids; there must be an image. */
+void admin_clear(struct admin *admin, const GArray *ports, counter_mask chosen);

@@ -55,7 +55,10 @@ static inline bool span_delta(const struct span *span, enum counter counter, uin
 }
 
 /* Per second. */
-bool interval_rate(const struct interval *interval, enum counter counter, uint32_t port, double *rate);
-
-/* Bytes sent, as a percentage of what the link can carry. */
-bool interval_utilization(const struct interval *interval, uint32_t port, double *percent);
+static inline bool span_rate(const struct span *span, enum counter counter, double *rate)
+{
+    if ((span->exact & COUNTER_BIT(counter)) == 0)
+        return false;
+    *rate = (double)span_growth(span, counter) / usec_to_seconds(span->duration);
+    return true;
+}

@@ -128,4 +128,15 @@ const struct layout_info layouts[LAYOUT_COUNT] = {
     [LAYOUT_VL_PACKETS] = {"PortVLOpPackets", 0x19, SET_VL, 16, true},
     [LAYOUT_VL_CONGESTION] = {"SwPortVLCongestion", 0x30, SET_VL, 16, false},
     [LAYOUT_VL_TIME_CONG] = {"PortVLXmitTimeCong", 0x35, SET_VL, 15, false},
+    [LAYOUT_SAMPLES] = {"PortSamplesControl", 0x10, SET_MAIN, 0, false},
 };
+
+counter_mask counters_of_kind(enum counter_set set, enum counter_kind kind)
+{
+    counter_mask mask = 0;
+
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
+        if (counters[counter].set == set && counters[counter].kind == kind)
+            mask |= COUNTER_BIT(counter);
+    return mask;
+}

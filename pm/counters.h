@@ -90,6 +90,7 @@ enum layout {
     LAYOUT_VL_PACKETS,
     LAYOUT_VL_CONGESTION,
     LAYOUT_VL_TIME_CONG,
+    LAYOUT_SAMPLES, /* holds no counter, only the length of a tick */
     LAYOUT_COUNT
 };
 
@@ -141,6 +142,9 @@ static inline bool counter_flows(enum counter counter)
 {
     return counters[counter].kind <= KIND_TICKS;
 }
+
+/* Those that are read in the set, and of that kind. */
+counter_mask counters_of_kind(enum counter_set set, enum counter_kind kind);
 
 /* Removes the lowest counter from a mask that is not empty, and returns it. */
 static inline enum counter counter_take(counter_mask *mask)

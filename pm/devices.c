@@ -30,6 +30,12 @@ static struct device *find_device(struct sweep *sweep, uint32_t node, uint8_t po
     return device;
 }
 
+void device_forget_offer(struct device *device)
+{
+    device->plan = NULL;
+    device->offer = (struct offer){0};
+}
+
 static void place_device(struct device *device, const uint32_t *ports, uint32_t port_count)
 {
     const struct topo_port *port = &device->sweep->topology->ports[ports[0]];
@@ -42,11 +48,12 @@ static void place_device(struct device *device, const uint32_t *ports, uint32_t 
         device->lid = lid;
         device->target.address = (struct mad_address){.lid = lid, .qp = 1, .qkey = UMAD_QKEY};
         /* Another device may have given the last answer about what is offered. */
-        device->plan = NULL;
+        device_forget_offer(device);
     }
     if (device->moved || (port->routable && !device->routable))
         device->silent = false;
     device->routable = port->routable;
+    device->skipped = !device->sweep->config->read_adapters && device_node(device)->type == NODE_ADAPTER;
     g_ptr_array_add(device->sweep->devices, device);
 }
 
@@ -84,7 +91,7 @@ void devices_update(struct sweep *sweep)
     memset(sweep->reads + old_span, 0, (topology->port_span - old_span) * sizeof *sweep->reads);
 
     for (guint i = 0; i < sweep->devices->len; i++)
-        ((struct device *)sweep->devices->pdata[i])->port_count = 0;
+        sweep_device(sweep, i)->port_count = 0;
     g_ptr_array_set_size(sweep->devices, 0);
     /* Switches have the longest queues, so they start first. */
     for (int switches = 1; switches >= 0; switches--)

@@ -11,6 +11,7 @@
 #include "sm/topology.h"
 
 #define VL_COUNT 16
+#define MANAGEMENT_VL 15
 
 /* Counters that are read together share a table, a bank. The first three are their sets' own numbers. */
 enum bank {
@@ -31,7 +32,9 @@ enum column {
     /* In the main bank only: */
     COLUMN_OUTSIDE_CLEARS,
     COLUMN_SKIPPED,
-    COLUMN_TICK_BYTES, /* bytes not sent for each tick of xmit_wait; 0 if unknown */
+    COLUMN_TICK_BYTES, /* bytes not sent for each tick that a counter of time counts; 0 if unknown */
+    COLUMN_QUALITY,    /* the link quality indicator (0 to 5) plus one; 0 if the device has none */
+    COLUMN_LANES_DOWN, /* known if the quality is */
     COLUMN_COUNTERS,
 };
 
@@ -50,13 +53,21 @@ enum port_status {
     PORT_DOWN
 };
 
+/* Counts of linked ports, and of nodes none of whose ports is ok. */
+struct census {
+    uint32_t switch_ports, adapter_ports;
+    uint32_t silent_ports, skipped_ports, cleared_ports;
+    uint32_t silent_nodes, skipped_nodes;
+};
+
 struct image {
     uint64_t number;
     usec_t started, finished; /* steady; all its new readings lie between them */
     usec_t reading_span;      /* from the first request for a counter to `finished` */
     usec_t wall_time;         /* when it started */
     usec_t interval;          /* that was set then */
-    uint32_t requests, silent_ports;
+    uint32_t requests;
+    struct census census;
     const struct topology *topology;
     const struct table *banks[BANK_COUNT]; /* NULL until first read */
 };
@@ -110,6 +121,8 @@ static inline bool image_total(const struct image *image, enum bank bank, enum c
     *total = row_get(row, COLUMN_TOTAL(counter));
     return row_usable(row, counter) && image_port_answered(image, port);
 }
+
+struct census image_census(const struct image *image, const struct image *previous);
 
 enum port_status image_port_status(const struct image *image, uint32_t port);
 const char *port_status_name(enum port_status status);

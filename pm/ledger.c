@@ -16,7 +16,7 @@ static unsigned judge_growth(enum counter counter, uint64_t growth, double most_
     case KIND_ERRORS:
         return EVIDENCE_NEW_ERRORS | (counter == LINK_DOWNED ? EVIDENCE_BOUNCED : 0U);
     default:
-        return 0;
+        return counter == XMIT_WAIT ? EVIDENCE_WAITED : 0;
     }
 }
 
@@ -35,7 +35,7 @@ static unsigned advance(struct table *bank, uint32_t port, enum counter counter,
     /* Counters stop at their ceiling and never wrap, so this one started again from zero. */
     table_write(bank, COLUMN_CLEARED(counter), port, total);
     table_set(bank, COLUMN_TOTAL(counter), port, total + value);
-    return EVIDENCE_FELL;
+    return EVIDENCE_FELL | (counter == XMIT_WAIT ? EVIDENCE_WAITED : 0U);
 }
 
 static void begin(struct table *bank, uint32_t port, enum counter counter, uint64_t value)

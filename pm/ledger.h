@@ -12,6 +12,7 @@ enum evidence {
     EVIDENCE_RECEIVED = 1 << 3,
     EVIDENCE_BOUNCED = 1 << 4,
     EVIDENCE_BLIND_TO_BOUNCES = 1 << 5, /* link_downed is stuck */
+    EVIDENCE_WAITED = 1 << 6,
 };
 
 struct reading {

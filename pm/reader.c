@@ -3,31 +3,37 @@
 
 #include <inttypes.h>
 
-#define PORT_SELECT 1 /* the byte that names the port, in every counter attribute */
-
-static void read_ports(struct device *device);
-
-static const struct topo_port *port_of(const struct mad_request *request)
+static uint64_t source_of(const struct plan *plan)
 {
-    const struct device *device = request->context;
-
-    return &device->sweep->topology->ports[request->item];
+    return plan->features + 1U;
 }
 
-static void select_port(const struct mad_request *request, uint8_t *data)
+static void close_row(struct sweep *sweep, uint32_t id, const struct plan *plan)
 {
-    data[PORT_SELECT] = port_of(request)->number;
+    ledger_close(sweep->main, id, plan->steps[LAYOUT_EXTENDED].counters | plan->steps[LAYOUT_BASIC].counters,
+                 sweep->reads[id].time, source_of(plan));
 }
 
-static counter_mask main_counters(const struct plan *plan)
+static unsigned record(struct sweep *sweep, uint32_t id, const struct plan *plan, enum layout layout,
+                       const struct mad_reply *reply)
 {
-    return plan->steps[LAYOUT_EXTENDED].counters | plan->steps[LAYOUT_BASIC].counters;
+    const struct reading reading = {.step = &plan->steps[layout],
+                                    .data = reply->data,
+                                    .time = MAX(reply->time, sweep->draft->started),
+                                    .capacity = sweep->topology->ports[id].capacity,
+                                    .source = source_of(plan)};
+
+    /* The port's time is that of its traffic counters. */
+    if (reading.step->counters & COUNTER_BIT(XMIT_BYTES))
+        sweep->reads[id].time = reading.time;
+    return ledger_record(sweep->main, id, &reading);
 }
 
-static void take_back_port(struct sweep *sweep, uint32_t id, enum read_state state)
+void reader_record_again(struct device *device, uint32_t id, enum layout layout,
+                         const struct mad_reply *reply)
 {
-    table_copy_row(sweep->main, sweep->previous != NULL ? sweep->previous->banks[BANK_MAIN] : NULL, id);
-    sweep->reads[id] = (struct port_read){.state = state};
+    record(device->sweep, id, device->plan, layout, reply);
+    close_row(device->sweep, id, device->plan);
 }
 
 static void finish_port(struct device *device, uint32_t id, const struct plan *plan)
@@ -37,12 +43,13 @@ static void finish_port(struct device *device, uint32_t id, const struct plan *p
 
     if (read->state == READ_FAILED) {
         /* Half a row would pair new totals with an old time. A new plan deserves a new try. */
-        take_back_port(sweep, id, plan == device->plan ? READ_FAILED : READ_NOT_YET);
+        sweep_take_back(sweep, BANK_MAIN, id);
+        *read = (struct port_read){.state = plan == device->plan ? READ_FAILED : READ_NOT_YET};
         return;
     }
     read->state = READ_DONE;
     device->evidence |= read->evidence;
-    ledger_close(sweep->main, id, main_counters(plan), read->time, plan->features + 1U);
+    close_row(sweep, id, plan);
     if (read->evidence & EVIDENCE_FELL)
         table_write(sweep->main, COLUMN_OUTSIDE_CLEARS, id,
                     table_get(sweep->main, COLUMN_OUTSIDE_CLEARS, id) + 1);
@@ -68,48 +75,35 @@ static void fall_back_to_basic(struct device *device, const struct plan *plan)
 static void on_counters(const struct mad_request *request, const struct mad_reply *reply)
 {
     struct device *device = request->context;
-    struct sweep *sweep = device->sweep;
     const struct plan *plan = request->detail;
-    const bool extended = request->attribute == layouts[LAYOUT_EXTENDED].attribute;
-    const struct step *step = &plan->steps[extended ? LAYOUT_EXTENDED : LAYOUT_BASIC];
-    struct port_read *read = &sweep->reads[request->item];
+    struct port_read *read = &device->sweep->reads[request->item];
 
     note_outcome(device, reply);
-    if (reply->outcome == MAD_ANSWERED && reply->data[PORT_SELECT] == port_of(request)->number) {
-        const struct reading reading = {.step = step,
-                                        .data = reply->data,
-                                        .time = MAX(reply->time, sweep->draft->started),
-                                        .capacity = port_of(request)->capacity,
-                                        .source = plan->features + 1U};
-
-        read->evidence |= (uint8_t)ledger_record(sweep->main, request->item, &reading);
-        if (step->counters & COUNTER_BIT(XMIT_BYTES))
-            read->time = reading.time;
+    if (query_answered(request, reply)) {
+        read->evidence |= (uint8_t)record(device->sweep, request->item, plan, query_layout(request), reply);
     } else {
         read->state = READ_FAILED;
-        if (extended && mad_unsupported(reply))
+        if (query_layout(request) == LAYOUT_EXTENDED && mad_unsupported(reply))
             fall_back_to_basic(device, plan);
     }
-    if (--read->answers_due == 0)
+    if (--read->answers_due[SET_MAIN] == 0)
         finish_port(device, request->item, plan);
 }
 
 static void read_port(struct device *device, uint32_t id)
 {
-    static const struct mad_operation operation = {CLASS_PERF, .encode = select_port, .done = on_counters};
+    static const struct mad_operation operation = {CLASS_PERF, .encode = query_encode, .done = on_counters};
     struct port_read *read = &device->sweep->reads[id];
 
     read->state = READ_UNDER_WAY;
     for (enum layout layout = LAYOUT_EXTENDED; layout <= LAYOUT_BASIC; layout++) {
         if (device->plan->steps[layout].counters == 0)
             continue;
-        read->answers_due++;
-        engine_submit(device->sweep->engine, &(struct mad_request){.operation = &operation,
-                                                                   .target = &device->target,
-                                                                   .context = device,
-                                                                   .detail = device->plan,
-                                                                   .item = id,
-                                                                   .attribute = layouts[layout].attribute});
+        struct mad_request request = query_new(device, &operation, id, layout);
+
+        request.detail = device->plan;
+        read->answers_due[SET_MAIN]++;
+        query_submit(request);
     }
 }
 
@@ -137,8 +131,16 @@ static void on_class_port_info(const struct mad_request *request, const struct m
         device->plan = plan_for(reply->outcome == MAD_ANSWERED ? plan_features(reply->data) : 0);
         read_ports(device);
     } else {
-        reader_take_back(device, READ_FAILED);
+        reader_take_back(device, BANK_COUNT, READ_FAILED);
     }
+}
+
+static struct mad_request class_port_info(struct device *device, const struct mad_operation *operation)
+{
+    return (struct mad_request){.operation = operation,
+                                .target = &device->target,
+                                .context = device,
+                                .attribute = PERF_CLASS_PORT_INFO};
 }
 
 bool reader_read(struct device *device)
@@ -151,22 +153,17 @@ bool reader_read(struct device *device)
     if (unread && device->plan != NULL)
         read_ports(device);
     else if (unread)
-        engine_submit(device->sweep->engine, &(struct mad_request){.operation = &operation,
-                                                                   .target = &device->target,
-                                                                   .context = device,
-                                                                   .attribute = PERF_CLASS_PORT_INFO});
+        query_submit(class_port_info(device, &operation));
     return unread;
 }
 
-void reader_take_back(struct device *device, enum read_state state)
+void reader_take_back(struct device *device, enum bank end, enum read_state state)
 {
-    for (uint32_t i = 0; i < device->port_count; i++)
-        take_back_port(device->sweep, device->ports[i], state);
-}
-
-static void select_probed_port(const struct mad_request *request, uint8_t *data)
-{
-    data[PORT_SELECT] = (uint8_t)request->item;
+    for (uint32_t i = 0; i < device->port_count; i++) {
+        for (enum bank bank = 0; bank < end; bank++)
+            sweep_take_back(device->sweep, bank, device->ports[i]);
+        device->sweep->reads[device->ports[i]] = (struct port_read){.state = state};
+    }
 }
 
 static void on_probe(const struct mad_request *request, const struct mad_reply *reply)
@@ -177,27 +174,21 @@ static void on_probe(const struct mad_request *request, const struct mad_reply *
     if (device->silent && (reply->outcome == MAD_ANSWERED || reply->outcome == MAD_REJECTED)) {
         device->silent = false;
         device->returned = true;
-        device->plan = NULL; /* it may have new firmware */
+        device_forget_offer(device); /* it may have new firmware */
     }
 }
 
 /* Asks what went unanswered, so that a device which answers only something else stays out of the way. */
 void reader_probe(struct device *device)
 {
-    static const struct mad_operation operation = {CLASS_PERF, .encode = select_probed_port,
-                                                   .done = on_probe};
-    struct mad_request request = {.operation = &operation,
-                                  .target = &device->target,
-                                  .context = device,
-                                  .attribute = PERF_CLASS_PORT_INFO,
-                                  .background = true};
+    static const struct mad_operation operation = {CLASS_PERF, .encode = query_encode, .done = on_probe};
+    struct mad_request request = class_port_info(device, &operation);
 
-    if (device->plan != NULL) {
-        request.item = device->sweep->topology->ports[device->ports[0]].number;
-        request.attribute =
-            layouts[device->plan->features & HAS_EXTENDED ? LAYOUT_EXTENDED : LAYOUT_BASIC].attribute;
-    }
+    if (device->plan != NULL)
+        request = query_new(device, &operation, device->ports[0],
+                            device->plan->features & HAS_EXTENDED ? LAYOUT_EXTENDED : LAYOUT_BASIC);
+    request.background = true;
     if (!device->probing)
-        engine_submit(device->sweep->engine, &request);
+        query_submit(request);
     device->probing = true;
 }

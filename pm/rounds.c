@@ -1,4 +1,8 @@
-#include "pm/rounds.h"
+/*
+ * PerfMgt answers carry no GUID. So after each round of reading, devices whose answers look odd are
+ * identified by directed route, and whatever was read through a LID that changed hands is read again.
+ */
+#include "pm/sweep.h"
 
 #include <inttypes.h>
 
@@ -6,21 +10,16 @@
 #define MAX_ROUNDS 4
 #define ODD (EVIDENCE_FELL | EVIDENCE_TOO_FAST)
 
-static struct device *device_at(const struct sweep *sweep, guint index)
-{
-    return sweep->devices->pdata[index];
-}
-
 static bool ask_devices(struct sweep *sweep)
 {
     bool any = false;
 
     for (guint i = 0; i < sweep->devices->len; i++) {
-        struct device *device = device_at(sweep, i);
+        struct device *device = sweep_device(sweep, i);
 
         device->answered = device->timed_out = device->moved = false;
-        device->evidence = 0;
-        device->asked = device->lid != 0 && !device->silent && reader_read(device);
+        device->evidence = device->costly_evidence = 0;
+        device->asked = device_can_be_asked(device) && reader_read(device);
         device->rounds += device->asked;
         any |= device->asked;
     }
@@ -29,7 +28,8 @@ static bool ask_devices(struct sweep *sweep)
 
 static bool in_doubt(const struct device *device)
 {
-    return (device->evidence & ODD) != 0 || (device->returned && device->answered);
+    return ((device->evidence | device->costly_evidence) & ODD) != 0 ||
+           (device->returned && device->answered);
 }
 
 static void report_links(const struct device *device)
@@ -68,19 +68,20 @@ static void fall_silent(struct device *device)
 static void resolve_doubt(struct device *device)
 {
     if (!subnet_verified(device->sweep->subnet, device->ports[0])) {
-        reader_take_back(device, READ_FAILED);
+        reader_take_back(device, BANK_COUNT, READ_FAILED);
         return;
     }
     device->returned = false;
     /* One garbled answer would add a whole reading to the totals for good, so it takes two. */
     if ((device->evidence & ODD) != 0 && device->rounds == 1)
-        reader_take_back(device, READ_NOT_YET);
+        reader_take_back(device, BANK_MAIN + 1, READ_NOT_YET);
 }
 
 static void judge(struct device *device)
 {
+    device->waited |= (device->evidence & EVIDENCE_WAITED) != 0;
     if (device->moved)
-        reader_take_back(device, READ_NOT_YET);
+        reader_take_back(device, BANK_COUNT, READ_NOT_YET);
     else if (device->timed_out && !device->answered)
         fall_silent(device);
     else if (in_doubt(device))
@@ -91,11 +92,13 @@ static void start(struct sweep *sweep)
 {
     memset(sweep->reads, 0, sweep->topology->port_span * sizeof *sweep->reads);
     for (guint i = 0; i < sweep->devices->len; i++) {
-        struct device *device = device_at(sweep, i);
+        struct device *device = sweep_device(sweep, i);
 
         device->rounds = 0;
+        device->waited = false;
+
         /* If SMPs do not reach it either, the subnet's own probe stands for ours. */
-        if (device->silent && device->routable && device->lid != 0)
+        if (device->silent && device->routable && device->lid != 0 && !device->skipped)
             reader_probe(device);
     }
 }
@@ -105,15 +108,17 @@ void rounds_read_all(struct sweep *sweep)
     start(sweep);
     for (unsigned round = 0; round < MAX_ROUNDS && (ask_devices(sweep) || round == 0); round++) {
         engine_finish(sweep->engine);
+        if (round == 0)
+            costly_read(sweep);
         for (guint i = 0; i < sweep->devices->len; i++)
-            if (device_at(sweep, i)->asked)
-                report(device_at(sweep, i));
+            if (sweep_device(sweep, i)->asked)
+                report(sweep_device(sweep, i));
         if (round == 0)
             subnet_follow(sweep->subnet);
         else
             subnet_settle(sweep->subnet);
         devices_update(sweep);
         for (guint i = 0; i < sweep->devices->len; i++)
-            judge(device_at(sweep, i));
+            judge(sweep_device(sweep, i));
     }
 }

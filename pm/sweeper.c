@@ -1,6 +1,6 @@
 #include "pm/sweeper.h"
 
-#include "pm/rounds.h"
+#include "pm/sweep.h"
 
 struct sweeper {
     const struct clock *clock;
@@ -44,6 +44,8 @@ void sweeper_configure(struct sweeper *sweeper, const struct config *config)
 {
     struct sweep *sweep = &sweeper->sweep;
 
+    if (config == sweep->config)
+        return;
     config_ref(config);
     config_unref(sweep->config);
     sweep->config = config;
@@ -120,7 +122,29 @@ static void begin_draft(struct sweeper *sweeper)
     sweep->main = image_draft_bank(sweep->draft, sweep->previous, BANK_MAIN);
     sweep->draft->started = MAX(sweeper->clock->steady(), earliest);
     sweep->draft->wall_time = sweeper->clock->wall();
-    sweep->draft->interval = sweep->config->sweep_interval;
+    sweep->draft->interval = sweep->orders->interval;
+}
+
+static void mark_skipped(struct sweep *sweep)
+{
+    for (guint i = 0; i < sweep->devices->len; i++) {
+        const struct device *device = sweep_device(sweep, i);
+
+        table_set(sweep->main, COLUMN_SKIPPED, device->ports[0], device->skipped);
+    }
+}
+
+static void read_fabric(struct sweep *sweep)
+{
+    if (can_read(subnet_health(sweep->subnet))) {
+        rounds_read_all(sweep);
+        ticks_learn(sweep);
+        clears_run(sweep);
+    } else if (sweep->orders->clears != NULL) {
+        g_warning("clear_hardware: the fabric cannot be reached, so nothing is cleared");
+    }
+    mark_skipped(sweep);
+    costly_finish(sweep);
 }
 
 static void finish_draft(struct sweeper *sweeper, usec_t reading_began)
@@ -129,34 +153,35 @@ static void finish_draft(struct sweeper *sweeper, usec_t reading_began)
     struct image *image = g_steal_pointer(&sweep->draft);
 
     image->topology = topology_ref(sweep->topology);
-    for (uint32_t i = 0; i < image->topology->port_count; i++)
-        image->silent_ports += image_port_status(image, image->topology->port_ids[i]) == PORT_SILENT;
+    image->census = image_census(image, sweep->previous);
     image->finished = MAX(sweeper->clock->steady(), image->started);
     image->reading_span = image->finished - reading_began;
     image->requests = (uint32_t)(engine_counts(sweep->engine).sent - sweep->sent_before);
     sweep->sent_before = engine_counts(sweep->engine).sent;
     image_unref(sweep->previous);
     sweep->previous = image;
+    sweep->orders = NULL;
+    sweep->main = NULL;
 
     sweeper->status.count++;
     sweeper->status.timeouts = engine_counts(sweep->engine).timeouts;
     sweeper->status.overruns += image->finished - image->started > image->interval;
 }
 
-const struct image *sweeper_sweep(struct sweeper *sweeper)
+const struct image *sweeper_sweep(struct sweeper *sweeper, const struct sweep_orders *orders)
 {
     struct sweep *sweep = &sweeper->sweep;
     g_autoptr(GError) error = NULL;
 
     keep_port_open(sweeper, &error);
     if (sweeper->ever_opened) {
+        sweep->orders = orders;
         begin_draft(sweeper);
         subnet_begin(sweep->subnet);
         devices_update(sweep);
         const usec_t reading_began = sweeper->clock->steady();
 
-        if (can_read(subnet_health(sweep->subnet)))
-            rounds_read_all(sweep);
+        read_fabric(sweep);
         finish_draft(sweeper, reading_began);
     }
     update_state(sweeper, error);

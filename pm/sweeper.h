@@ -3,6 +3,7 @@
 
 #include "config/config.h"
 #include "pm/image.h"
+#include "pm/orders.h"
 
 #define STATE_SIZE 256
 
@@ -24,7 +25,7 @@ void sweeper_configure(struct sweeper *sweeper, const struct config *config);
  * Opens the local port if need be, and sweeps. The image is borrowed until the next call. It is NULL
  * until a port has been opened once; after that, a fault gives images whose ports are silent.
  */
-const struct image *sweeper_sweep(struct sweeper *sweeper);
+const struct image *sweeper_sweep(struct sweeper *sweeper, const struct sweep_orders *orders);
 
 const struct sweep_status *sweeper_status(const struct sweeper *sweeper);
 

@@ -13,6 +13,16 @@ static const struct family *const families[FAMILY_COUNT] = {
     [FAMILY_TOPOLOGY] = &topology_family,
     [FAMILY_PORT] = &port_family,
     [FAMILY_COUNTERS] = &counter_family,
+    [FAMILY_NODE] = &node_family,
+    [FAMILY_GROUP] = &group_family,
+    [FAMILY_FOCUS] = &focus_family,
+    [FAMILY_QUERY] = &query_family,
+    [FAMILY_QUERY_RANK] = &query_rank_family,
+    [FAMILY_IMAGE] = &image_family,
+    [FAMILY_VL] = &vl_family,
+    [FAMILY_CONFIG] = &config_family,
+    [FAMILY_CONTROL] = &control_family,
+    [FAMILY_HOLD] = &hold_family,
 };
 
 static char *fill_in(const char *pattern, const char *word)
@@ -64,6 +74,7 @@ static void add(struct catalog *catalog, enum family_id cluster, const struct me
         .variant = index,
         .family = families[cluster],
         .row = row,
+        .set = variant->set,
         .units = variant->units != NULL ? *variant->units : row->shape.units,
         .name = fill_in(row->name, variant->name),
         .summary = fill_in(row->summary, variant->summary),
@@ -103,7 +114,11 @@ const GPtrArray *catalog_all(void)
     return the_catalog()->metrics;
 }
 
-const struct metric *catalog_find(unsigned cluster, unsigned item)
+const struct metric *catalog_find(pmID pmid)
 {
-    return cluster < FAMILY_COUNT && item < ITEMS_PER_CLUSTER ? the_catalog()->by_item[cluster][item] : NULL;
+    const unsigned cluster = pmID_cluster(pmid) % SCOPE_STRIDE;
+
+    if (cluster >= FAMILY_COUNT || (scope_of(pmid) != 0 && !families[cluster]->freezes))
+        return NULL;
+    return the_catalog()->by_item[cluster][pmID_item(pmid)];
 }

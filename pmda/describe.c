@@ -24,7 +24,9 @@ static void print_branch(const char *prefix, GQueue *branches)
         const char *rest = metric->name + strlen(prefix);
         const int length = (int)strcspn(rest, ".");
 
-        if (rest[length] == '\0') {
+        if (metric_is_dynamic(metric)) {
+            g_print("    %-32.*s FABRIC:*:*\n", length, rest);
+        } else if (rest[length] == '\0') {
             g_print("    %-32s FABRIC:%u:%u\n", rest, (unsigned)metric->cluster, metric->item);
         } else if (g_hash_table_add(seen, g_strndup(rest, (size_t)length))) {
             g_print("    %.*s\n", length, rest);
@@ -51,7 +53,8 @@ static void print_help(void)
     for (int kind = 0; kind < INDOM_COUNT; kind++)
         g_print("\n@ FABRIC.%d %s\n%s\n", kind, indoms[kind].summary, indoms[kind].help);
     for (guint i = 0; i < catalog_all()->len; i++)
-        g_print("\n@ fabric.%s %s\n%s\n", metric_at(i)->name, metric_at(i)->summary, metric_at(i)->help);
+        if (!metric_is_dynamic(metric_at(i)))
+            g_print("\n@ fabric.%s %s\n%s\n", metric_at(i)->name, metric_at(i)->summary, metric_at(i)->help);
 }
 
 static void print_row(const struct metric *metric)

@@ -2,25 +2,26 @@
  * Builds results by hand, so that a fetch costs what it returns. pmdaFetch() would walk the whole
  * instance domain twice for each metric, and allocate each 64-bit value on its own.
  */
-#include "pmda/agent.h"
+#include "pmda/catalog.h"
 
 #include <stdlib.h>
 
 #define WIDE_BLOCK_SIZE (PM_VAL_HDR_SIZE + sizeof(uint64_t))
 
-/* The instances that the client's profile chose, worked out once for each domain in a fetch. */
-struct selection {
-    const struct indom *indom;
+/* A hold's summary is computed in the background. A fetch waits this long for it, and then says "try again".
+ */
+#define SUMMARY_PATIENCE (500 * USEC_PER_MSEC)
+
+struct fetch {
+    pmdaExt *pmda;
+    struct snapshot snapshot;
+    gint64 deadline;
+    GString *list;
+    /* Kept for as long as the metrics stay in one scope, and in one domain. */
+    struct view view;
+    pmInDom indom;
     GArray *ids;
 };
-
-static int compare_ids(const void *first, const void *second)
-{
-    const uint32_t a = *(const uint32_t *)first;
-    const uint32_t b = *(const uint32_t *)second;
-
-    return (a > b) - (a < b);
-}
 
 static pmInDomProfile profile_for(const pmProfile *profile, pmInDom indom)
 {
@@ -83,7 +84,7 @@ static pmValueBlock *string_block(const char *text)
 }
 
 /* One allocation holds the values and, after them, their 64-bit blocks. libpcp frees it, and any strings. */
-static pmValueSet *collect(const struct metric *metric, const struct view *view, const uint32_t *ids,
+static pmValueSet *collect(const struct metric *metric, const struct fetch *fetch, const uint32_t *ids,
                            size_t count)
 {
     const int type = metric->row->shape.type;
@@ -93,7 +94,10 @@ static pmValueSet *collect(const struct metric *metric, const struct view *view,
     pmValue *const values = (pmValue *)((char *)set + offsetof(pmValueSet, vlist));
     pmValue *value = values;
     char *block = (char *)(values + count);
-    struct question question = {.view = view, .variant = metric->variant, .argument = metric->row->argument};
+    struct question question = {.view = &fetch->view,
+                                .list = fetch->list,
+                                .variant = metric->variant,
+                                .argument = metric->row->argument};
 
     for (size_t i = 0; i < count; i++) {
         question.instance = ids[i];
@@ -125,44 +129,75 @@ static pmValueSet *no_values(int reason)
     return set;
 }
 
-static pmValueSet *fetch_one(pmID pmid, const struct view *view, struct selection *selection, pmdaExt *pmda)
+static bool identify(const struct fetch *fetch, struct owner *owner)
 {
-    const struct metric *metric = catalog_find(pmID_cluster(pmid), pmID_item(pmid));
+    return callers_identify(agent_of(fetch->pmda)->callers, fetch->pmda->e_context, fetch->snapshot.config,
+                            owner);
+}
+
+static void enter_scope(struct fetch *fetch, unsigned scope)
+{
+    struct view *view = &fetch->view;
+    struct owner owner;
+
+    *view = view_of(fetch->pmda, &fetch->snapshot, scope);
+    if (view->report == NULL)
+        return;
+    view->summary = report_summary(view->report, fetch->deadline - g_get_monotonic_time());
+    if (view->hold != NULL && identify(fetch, &owner) && owner.uid == view->hold->owner)
+        admin_renew(view->agent->admin, &owner, view->hold->name, NULL);
+}
+
+static pmValueSet *fetch_one(struct fetch *fetch, pmID pmid)
+{
+    const struct metric *metric = catalog_find(pmid);
+    const struct view *view = &fetch->view;
+    struct owner owner;
 
     if (metric == NULL)
         return no_values(PM_ERR_PMID);
-    const enum indom_kind kind = metric->family->indom;
+    if (view->agent == NULL || view->scope != scope_of(pmid))
+        enter_scope(fetch, scope_of(pmid));
+    if (metric->set != SET_MAIN && view->scope == 0 && identify(fetch, &owner))
+        monitor_use_set(view->agent->monitor, metric->set);
+    if (metric->family->needs_image && view->summary == NULL)
+        return no_values(view->report != NULL ? PM_ERR_AGAIN : 0);
+    const pmInDom indom = indom_id(view->agent->domain, view->scope, metric->family->indom);
 
-    if (metric->family->needs_image && view->topology == NULL)
-        return no_values(0);
-    if (kind == INDOM_NONE)
-        return collect(metric, view, &(const uint32_t){PM_IN_NULL}, 1);
-    if (selection->indom != &indoms[kind]) {
-        g_clear_pointer(&selection->ids, g_array_unref);
-        selection->indom = &indoms[kind];
-        selection->ids = select_instances(profile_for(pmda->e_prof, agent_indom(agent_of(pmda), kind)),
-                                          &indoms[kind], view);
+    if (indom == PM_INDOM_NULL)
+        return collect(metric, fetch, &(const uint32_t){PM_IN_NULL}, 1);
+    if (fetch->indom != indom) {
+        g_clear_pointer(&fetch->ids, g_array_unref);
+        fetch->indom = indom;
+        fetch->ids =
+            select_instances(profile_for(fetch->pmda->e_prof, indom), &indoms[metric->family->indom], view);
     }
-    return collect(metric, view, (const uint32_t *)(void *)selection->ids->data, selection->ids->len);
+    return collect(metric, fetch, (const uint32_t *)(void *)fetch->ids->data, fetch->ids->len);
 }
 
 int agent_fetch(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda)
 {
     struct agent *agent = agent_of(pmda);
-    AUTO_VIEW view = view_open(agent->admin);
-    struct selection selection = {0};
+    g_autoptr(GString) list = g_string_new(NULL);
+    struct fetch fetch = {.pmda = pmda,
+                          .snapshot = agent_snapshot(agent),
+                          .deadline = g_get_monotonic_time() + SUMMARY_PATIENCE,
+                          .list = list,
+                          .indom = PM_INDOM_NULL};
 
-    /* Zeroed, because pmcd reads flags from the timestamp. */
     g_free(agent->result);
-    agent->result = g_malloc0(sizeof(pmdaResult) + (size_t)count * sizeof(pmValueSet *));
+    *result = agent->result = g_malloc0(sizeof(pmdaResult) + (size_t)count * sizeof(pmValueSet *));
     agent->result->numpmid = count;
+    /* pmcd reads flags from the timestamp. */
+    agent->result->timestamp.tv_sec = agent->names_changed ? PMCD_NAMES_CHANGE : 0;
+    agent->names_changed = false;
     pmValueSet **sets = (pmValueSet **)((char *)agent->result + offsetof(pmdaResult, vset));
 
     for (int i = 0; i < count; i++) {
-        sets[i] = fetch_one(pmids[i], &view, &selection, pmda);
+        sets[i] = fetch_one(&fetch, pmids[i]);
         sets[i]->pmid = pmids[i];
     }
-    g_clear_pointer(&selection.ids, g_array_unref);
-    *result = agent->result;
+    g_clear_pointer(&fetch.ids, g_array_unref);
+    snapshot_release(&fetch.snapshot);
     return 0;
 }

@@ -1,10 +1,8 @@
 /* pmdafabric: wires the sweep's thread to pmcd. */
 #include "base/privilege.h"
 #include "domain.h"
-#include "pm/monitor.h"
 #include "pmda/agent.h"
 #include "pmda/log.h"
-#include "pmda/options.h"
 
 #include <malloc.h>
 #include <pwd.h>
@@ -37,54 +35,72 @@ static bool become_user(const struct options *options, GError **error)
     return privilege_drop(options->user, user->pw_uid, user->pw_gid, error);
 }
 
-static void install_handlers(pmdaInterface *dispatch, struct agent *agent)
+/* libpcp_pmda gives the end of a context no pointer of ours. */
+static pmdaInterface dispatch;
+
+static int note_attribute(int context, int attribute, const char *value, int length, pmdaExt *pmda)
 {
-    dispatch->version.seven.fetch = agent_fetch;
-    dispatch->version.seven.desc = agent_describe;
-    dispatch->version.seven.text = agent_text;
-    dispatch->version.seven.instance = agent_instance;
-    dispatch->version.seven.label = agent_label;
-    pmdaSetData(dispatch, agent);
-    pmdaInit(dispatch, NULL, 0, NULL, 0);
+    g_autofree char *text = value != NULL ? g_strndup(value, (size_t)MAX(length, 0)) : NULL;
+
+    callers_note(agent_of(pmda)->callers, context, attribute, text);
+    return 0;
 }
 
-static void serve(pmdaInterface *dispatch, const struct options *options, const struct config *config)
+static void end_context(int context)
 {
-    struct agent agent = {.domain = dispatch->domain, .admin = admin_new(&system_clock, config)};
+    callers_forget(agent_of(dispatch.version.seven.ext)->callers, context);
+}
 
-    install_handlers(dispatch, &agent);
+static void install_handlers(void)
+{
+    dispatch.version.seven.fetch = agent_fetch;
+    dispatch.version.seven.store = agent_store;
+    dispatch.version.seven.desc = agent_describe;
+    dispatch.version.seven.text = agent_text;
+    dispatch.version.seven.instance = agent_instance;
+    dispatch.version.seven.label = agent_label;
+    dispatch.version.seven.pmid = agent_pmid;
+    dispatch.version.seven.name = agent_name;
+    dispatch.version.seven.children = agent_children;
+    dispatch.version.seven.attribute = note_attribute;
+    pmdaSetEndContextCallBack(&dispatch, end_context);
+    pmdaSetCommFlags(&dispatch, PMDA_FLAG_AUTHORIZE);
+    pmdaInit(&dispatch, NULL, 0, NULL, 0);
+}
+
+static void serve(const struct options *options, const struct config *config)
+{
+    install_handlers();
     /* pmcd drops an agent that is slow to connect, so the fabric comes second. */
-    pmdaConnect(dispatch);
-    struct monitor *monitor =
-        monitor_start(&system_clock, config, options->state_directory, admin_publish, agent.admin);
+    pmdaConnect(&dispatch);
+    struct agent *agent = agent_new(dispatch.domain, options, config);
 
-    pmdaMain(dispatch);
-    monitor_stop(monitor);
-    admin_free(agent.admin);
-    name_index_free(agent.names);
-    g_free(agent.result);
+    pmdaSetData(&dispatch, agent);
+    pmdaMain(&dispatch);
+    agent_free(agent);
 }
 
-static bool run(pmdaInterface *dispatch, const struct options *options, GError **error)
+/* The configuration is read as the agent's user, so that one which starts also reloads. */
+static bool run(const struct options *options, GError **error)
 {
-    if (options->check_only)
-        return true;
-    pmdaOpenLog(dispatch);
-    log_start(&system_clock);
-    if (!become_user(options, error))
-        return false;
-    struct config *config = config_new();
+    if (!options->check_only) {
+        pmdaOpenLog(&dispatch);
+        log_start(&system_clock);
+        if (!become_user(options, error))
+            return false;
+    }
+    const struct config *config = options_load_config(options, error);
 
-    if (options->interval != 0)
-        config->sweep_interval = options->interval;
-    serve(dispatch, options, config);
+    if (config == NULL)
+        return false;
+    if (!options->check_only)
+        serve(options, config);
     config_unref(config);
     return true;
 }
 
 int main(int argc, char **argv)
 {
-    static pmdaInterface dispatch;
     g_autoptr(GError) error = NULL;
 
     mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD);
@@ -93,8 +109,8 @@ int main(int argc, char **argv)
     pmdaDaemon(&dispatch, PMDA_INTERFACE_7, pmGetProgname(), FABRIC, "fabric.log", NULL);
     struct options options = options_parse(argc, argv, &dispatch);
 
-    if (!run(&dispatch, &options, &error))
+    if (!run(&options, &error))
         g_printerr("%s: %s\n", pmGetProgname(), error->message);
-    g_free(options.state_directory);
+    options_clear(&options);
     return error == NULL ? EXIT_SUCCESS : EXIT_FAILURE;
 }

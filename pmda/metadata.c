@@ -1,21 +1,24 @@
 /* Descriptors, help, instance names and labels. */
-#include "pmda/agent.h"
+#include "pmda/catalog.h"
 
 static const struct indom *indom_of(pmInDom indom)
 {
-    return pmInDom_serial(indom) < INDOM_COUNT ? &indoms[pmInDom_serial(indom)] : NULL;
+    const unsigned kind = pmInDom_serial(indom) % SCOPE_STRIDE;
+
+    return kind < INDOM_COUNT && pmInDom_serial(indom) < SCOPE_COUNT * SCOPE_STRIDE ? &indoms[kind] : NULL;
 }
 
 int agent_describe(pmID pmid, pmDesc *description, pmdaExt *pmda)
 {
-    const struct metric *metric = catalog_find(pmID_cluster(pmid), pmID_item(pmid));
+    const struct metric *metric = catalog_find(pmid);
 
     if (metric == NULL)
         return PM_ERR_PMID;
     *description = (pmDesc){.pmid = pmid,
                             .type = metric->row->shape.type,
-                            .indom = agent_indom(agent_of(pmda), metric->family->indom),
-                            .sem = metric->row->shape.semantics,
+                            .indom = indom_id(agent_of(pmda)->domain, scope_of(pmid), metric->family->indom),
+                            /* A held total stands still, and falls when the hold moves back. */
+                            .sem = scope_of(pmid) != 0 ? PM_SEM_INSTANT : metric->row->shape.semantics,
                             .units = metric->units};
     return 0;
 }
@@ -26,7 +29,7 @@ int agent_text(int ident, int type, char **text, pmdaExt *pmda)
 
     (void)pmda;
     if (type & PM_TEXT_PMID) {
-        const struct metric *metric = catalog_find(pmID_cluster((pmID)ident), pmID_item((pmID)ident));
+        const struct metric *metric = catalog_find((pmID)ident);
 
         if (metric == NULL)
             return PM_ERR_PMID;
@@ -60,33 +63,19 @@ static void list_instances(const struct indom *indom, const struct view *view, p
     result->instlist = (void *)g_array_free(ids, FALSE);
 }
 
-static int find_instance(struct agent *agent, const struct indom *indom, const struct view *view,
-                         const char *name)
+int agent_instance(pmInDom number, int id, char *name, pmInResult **result, pmdaExt *pmda)
 {
-    if (view->topology == NULL)
-        return PM_ERR_INST;
-    if (agent->names == NULL || name_index_topology(agent->names) != view->topology) {
-        name_index_free(agent->names);
-        agent->names = name_index_new(view->topology);
-    }
-    const uint32_t id = indom->find(agent->names, name, NULL);
-
-    return id != NO_ID ? (int)id : PM_ERR_INST;
-}
-
-int agent_instance(pmInDom indom_id, int id, char *name, pmInResult **result, pmdaExt *pmda)
-{
-    struct agent *agent = agent_of(pmda);
-    const struct indom *indom = indom_of(indom_id);
-    AUTO_VIEW view = view_open(agent->admin);
-    pmInResult found = {.indom = indom_id, .numinst = 1};
+    const struct indom *indom = indom_of(number);
+    AUTO_SNAPSHOT snapshot = agent_snapshot(agent_of(pmda));
+    const struct view view = view_of(pmda, &snapshot, pmInDom_serial(number) / SCOPE_STRIDE);
+    pmInResult found = {.indom = number, .numinst = 1};
 
     if (indom == NULL)
         return PM_ERR_INDOM;
     if (name != NULL) {
-        id = find_instance(agent, indom, &view, name);
-        if (id < 0)
-            return id;
+        id = (int)indom_find(indom, &view, name);
+        if (id == (int)NO_ID)
+            return PM_ERR_INST;
         found.instlist = g_memdup2(&id, sizeof id);
     } else if (id == (int)PM_IN_NULL) {
         list_instances(indom, &view, &found);
@@ -109,7 +98,8 @@ int agent_label(int ident, int type, pmLabelSet **sets, pmdaExt *pmda)
 
     if (indom == NULL || indom->label == NULL)
         return 0;
-    AUTO_VIEW view = view_open(agent_of(pmda)->admin);
+    AUTO_SNAPSHOT snapshot = agent_snapshot(agent_of(pmda));
+    const struct view view = view_of(pmda, &snapshot, pmInDom_serial((pmInDom)ident) / SCOPE_STRIDE);
     g_autoptr(GArray) ids = indom_list(indom, &view);
     g_autoptr(GString) json = g_string_new(NULL);
     struct labels labels = {.json = json};

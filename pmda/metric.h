@@ -4,16 +4,18 @@
 #include "base/shared.h"
 #include "pmda/indoms.h"
 
-#define ANSWER_TEXT_SIZE 1024
+#define DYNAMIC_PREFIX "frozen."
 
 /* One value that is asked for. */
 struct question {
     const struct view *view;
     uint32_t instance;
     unsigned variant;
-    int argument;                /* the row's */
-    pmAtomValue value;           /* the answer */
-    char text[ANSWER_TEXT_SIZE]; /* room for a string that the getter composes */
+    int argument;      /* the row's */
+    pmAtomValue value; /* the answer */
+    /* Room for strings that the getter composes. */
+    char text[INSTANCE_NAME_SIZE];
+    GString *list;
 };
 
 /* Returns false for "no value". Called only for instances that exist. */
@@ -29,6 +31,7 @@ struct variant {
     const char *name, *summary;
     const pmUnits *units; /* in place of the row's, if not NULL */
     const char *note;     /* added to the help, if not NULL */
+    enum counter_set set; /* that a fetch turns on */
 };
 
 #define MAX_VARIANTS 64
@@ -47,23 +50,40 @@ struct metric_row {
     const char *help; /* what the summary leaves out; may be NULL */
 };
 
-/* A PMID's cluster. Only append. */
+/* Part of a PMID's cluster. Only append. */
 enum family_id {
     FAMILY_AGENT,
     FAMILY_TOPOLOGY,
     FAMILY_PORT,
     FAMILY_COUNTERS,
+    FAMILY_NODE,
+    FAMILY_GROUP,
+    FAMILY_FOCUS,
+    FAMILY_QUERY,
+    FAMILY_QUERY_RANK,
+    FAMILY_IMAGE,
+    FAMILY_VL,
+    FAMILY_CONFIG,
+    FAMILY_CONTROL,
+    FAMILY_HOLD,
     FAMILY_COUNT
 };
 
 struct family {
     enum indom_kind indom;
-    bool needs_image; /* it has no values before the first */
     const struct metric_row *rows;
     size_t row_count;
+    bool needs_image; /* it has no values before the first */
+    bool freezes;     /* each hold has a copy */
 };
 
-extern const struct family agent_family, topology_family, port_family, counter_family;
+#define ROWS(table) .rows = (table), .row_count = G_N_ELEMENTS(table)
+
+extern const struct family agent_family, topology_family, port_family, counter_family, node_family,
+    group_family, focus_family, query_family, query_rank_family, image_family, vl_family, config_family,
+    control_family, hold_family;
+
+metric_variants category_variants, select_variants, rate_variants;
 
 #define UNITS_NONE PMDA_PMUNITS(0, 0, 0, 0, 0, 0)
 #define UNITS_COUNT PMDA_PMUNITS(0, 0, 1, 0, 0, PM_COUNT_ONE)
@@ -91,7 +111,7 @@ static inline bool answer_number(struct question *question, uint64_t number)
 static inline bool answer_real(struct question *question, double real)
 {
     question->value.d = real;
-    return true;
+    return !isnan(real);
 }
 
 static inline bool answer_text(struct question *question, const char *text)
@@ -105,3 +125,9 @@ static inline bool answer_if_known(struct question *question, uint64_t number)
 {
     return number != 0 && answer_number(question, number);
 }
+
+/* Adds a word to question->list. */
+void answer_append(struct question *question, const char *word);
+
+/* The names of the groups that choose any of the ports. */
+bool answer_groups(struct question *question, const uint32_t *ports, uint32_t count);

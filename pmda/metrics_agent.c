@@ -3,32 +3,32 @@
 
 static bool get_state(struct question *q)
 {
-    return answer_text(q, q->view->snapshot.status.state);
+    return answer_text(q, q->view->snapshot->status.state);
 }
 
 static bool get_ok(struct question *q)
 {
-    return answer_number(q, strcmp(q->view->snapshot.status.state, "ok") == 0);
+    return answer_number(q, strcmp(q->view->snapshot->status.state, "ok") == 0);
 }
 
 static bool get_count(struct question *q)
 {
-    return answer_number(q, q->view->snapshot.status.count);
+    return answer_number(q, q->view->snapshot->status.count);
 }
 
 static bool get_timeouts(struct question *q)
 {
-    return answer_number(q, q->view->snapshot.status.timeouts);
+    return answer_number(q, q->view->snapshot->status.timeouts);
 }
 
 static bool get_overruns(struct question *q)
 {
-    return answer_number(q, q->view->snapshot.status.overruns);
+    return answer_number(q, q->view->snapshot->status.overruns);
 }
 
 static bool get_interval(struct question *q)
 {
-    return answer_number(q, (uint64_t)q->view->snapshot.config->sweep_interval);
+    return answer_number(q, (uint64_t)monitor_settings(q->view->agent->monitor).interval);
 }
 
 static const struct metric_row agent_rows[] = {
@@ -44,7 +44,7 @@ static const struct metric_row agent_rows[] = {
     {5, "sweep.interval", U64(USEC), get_interval, .summary = "time from the start of one sweep to the next"},
 };
 
-const struct family agent_family = {INDOM_NONE, false, agent_rows, G_N_ELEMENTS(agent_rows)};
+const struct family agent_family = {INDOM_NONE, ROWS(agent_rows)};
 
 static bool get_time(struct question *q)
 {
@@ -58,7 +58,7 @@ static bool get_duration(struct question *q)
 
 static bool get_lag(struct question *q)
 {
-    return answer_number(q, (uint64_t)trail_lag(&q->view->snapshot.trail, q->view->snapshot.now));
+    return answer_number(q, (uint64_t)trail_lag(&q->view->snapshot->trail, q->view->snapshot->now));
 }
 
 static bool get_requests(struct question *q)
@@ -68,7 +68,7 @@ static bool get_requests(struct question *q)
 
 static bool get_silent_ports(struct question *q)
 {
-    return answer_number(q, q->view->interval.to->silent_ports);
+    return answer_number(q, q->view->interval.to->census.silent_ports);
 }
 
 static bool get_nodes(struct question *q)
@@ -109,4 +109,4 @@ static const struct metric_row topology_rows[] = {
      .help = "A link that came or went, and a port's new rate or LID, or a node's new name, each count one."},
 };
 
-const struct family topology_family = {INDOM_NONE, true, topology_rows, G_N_ELEMENTS(topology_rows)};
+const struct family topology_family = {INDOM_NONE, ROWS(topology_rows), .needs_image = true};

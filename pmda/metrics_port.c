@@ -1,6 +1,5 @@
 /* What each port is, and the state of its link. */
 #include "pmda/metric.h"
-#include "sm/names.h"
 
 static const struct topo_port *port(const struct question *q)
 {
@@ -49,13 +48,20 @@ static bool get_saturated(struct question *q)
 
 static bool get_saturated_counters(struct question *q)
 {
-    q->text[0] = '\0';
-    for (counter_mask stuck = stuck_counters(q); stuck != 0;) {
-        g_strlcat(q->text, counters[counter_take(&stuck)].name, sizeof q->text);
-        if (stuck != 0)
-            g_strlcat(q->text, " ", sizeof q->text);
-    }
-    return image_port_answered(q->view->interval.to, q->instance) && answer_text(q, q->text);
+    g_string_truncate(q->list, 0);
+    for (counter_mask stuck = stuck_counters(q); stuck != 0;)
+        answer_append(q, counters[counter_take(&stuck)].name);
+    return image_port_answered(q->view->interval.to, q->instance) && answer_text(q, q->list->str);
+}
+
+static bool get_groups(struct question *q)
+{
+    return answer_groups(q, &q->instance, 1);
+}
+
+static bool get_mtu(struct question *q)
+{
+    return port(q)->mtu != 0 && answer_number(q, 128U << port(q)->mtu);
 }
 
 static bool get_outside_clears(struct question *q)
@@ -96,9 +102,10 @@ static bool get_peer(struct question *q)
     return answer_text(q, q->text);
 }
 
-static bool get_utilization(struct question *q)
+static bool get_measure(struct question *q)
 {
-    return interval_utilization(&q->view->interval, q->instance, &q->value.d);
+    return answer_real(q,
+                       q->view->summary->ports[q->instance].measures.of[(unsigned)q->argument + q->variant]);
 }
 
 static const struct metric_row rows[] = {
@@ -117,8 +124,17 @@ static const struct metric_row rows[] = {
     {6, "port.outside_clears", COUNTER(COUNT), get_outside_clears,
      .summary = "sweeps that found a counter cleared by another tool or a reboot",
      .help = "The totals go on rising, but lack what was counted between the previous sweep and the clear."},
-    {7, "port.utilization", REAL(NONE), get_utilization,
-     .summary = "bytes sent, as a percentage of the link's data rate"},
+    {7, "port.utilization", REAL(NONE), get_measure, MEASURE_UTILIZATION,
+     .summary = "bytes sent, as a percentage of the link's data rate",
+     .help = "It takes what the port sent or what its peer received, whichever is more."},
+    {8, "port.stall", REAL(NONE), get_measure, MEASURE_STALL,
+     .summary = "the percentage of time with data to send and none sent",
+     .help = "It is xmit_wait scaled by the chip's tick, so it compares across chips. It has no value if the "
+             "port waited and the device does not tell its tick."},
+    {9, "port.groups", STRING, get_groups, .summary = "the groups that choose the port, separated by spaces"},
+    {16, "port.score.*", REAL(NONE), get_measure, .variants = category_variants, .summary = "the * score",
+     .help = "Counts of events are scaled to fabric.config.score_period, and fabric.config.threshold says "
+             "what is bad. It has no value on a device with none of its inputs."},
     {32, "port.link.state", STRING, get_state, .summary = "down, init, armed or active"},
     {33, "port.link.state_code", U32(NONE), get_state_code, .summary = "1 down, 2 init, 3 armed, 4 active"},
     {34, "port.link.width", U32(COUNT), get_width, .summary = "lanes in use"},
@@ -127,6 +143,7 @@ static const struct metric_row rows[] = {
     {36, "port.link.capacity", U64(BYTE_RATE), get_capacity,
      .summary = "data bytes a second that the link can carry each way"},
     {37, "port.link.peer", STRING, get_peer, .summary = "the port at the other end, or the last one if down"},
+    {38, "port.link.mtu", U32(BYTES), get_mtu, .summary = "the largest payload of a packet"},
 };
 
-const struct family port_family = {INDOM_PORT, true, rows, G_N_ELEMENTS(rows)};
+const struct family port_family = {INDOM_PORT, ROWS(rows), .needs_image = true, .freezes = true};

@@ -1,7 +1,5 @@
 #include "pmda/options.h"
 
-#include "config/config.h"
-
 #include <stdlib.h>
 
 #define EXIT_USAGE 2
@@ -12,6 +10,7 @@ static pmLongOptions long_options[] = {
     PMDAOPT_DOMAIN,
     PMDAOPT_LOGFILE,
     PMDAOPT_USERNAME,
+    {"config", 1, 'c', "FILE", "read FILE [default $PCP_SYSCONF_DIR/fabric/fabric.xml, if it exists]"},
     {"state", 1, 's', "DIR", "keep instance ids in DIR [default $PCP_VAR_DIR/fabric]"},
     {"interval", 1, 't', "TIME", "sweep this often, from 0.1 seconds [default 10 seconds]"},
     {"mode", 1, 'm', "MODE", "observe, which changes nothing on the fabric [default]"},
@@ -41,6 +40,11 @@ bool options_parse_interval(const char *text, usec_t *interval, GError **error)
 static bool take_option(struct options *options, int letter, const char *argument, GError **error)
 {
     switch (letter) {
+    case 'c':
+        g_free(options->config_file);
+        options->config_file = g_canonicalize_filename(argument, NULL);
+        options->config_required = true;
+        return true;
     case 's':
         g_free(options->state_directory);
         options->state_directory = g_canonicalize_filename(argument, NULL);
@@ -58,9 +62,10 @@ static bool take_option(struct options *options, int letter, const char *argumen
 
 struct options options_parse(int argc, char **argv, pmdaInterface *dispatch)
 {
-    pmdaOptions parser = {.short_options = "CD:d:l:m:s:t:U:?", .long_options = long_options};
-    struct options options = {.state_directory =
-                                  g_build_filename(pmGetConfig("PCP_VAR_DIR"), "fabric", NULL)};
+    pmdaOptions parser = {.short_options = "Cc:D:d:l:m:s:t:U:?", .long_options = long_options};
+    struct options options = {
+        .state_directory = g_build_filename(pmGetConfig("PCP_VAR_DIR"), "fabric", NULL),
+        .config_file = g_build_filename(pmGetConfig("PCP_SYSCONF_DIR"), "fabric", "fabric.xml", NULL)};
     g_autoptr(GError) error = NULL;
     char *default_user = NULL;
 
@@ -77,4 +82,21 @@ struct options options_parse(int argc, char **argv, pmdaInterface *dispatch)
     pmGetUsername(&default_user);
     options.user = parser.username != NULL ? parser.username : default_user;
     return options;
+}
+
+void options_clear(struct options *options)
+{
+    g_free(options->state_directory);
+    g_free(options->config_file);
+}
+
+const struct config *options_load_config(const struct options *options, GError **error)
+{
+    const bool absent =
+        !options->config_required && access(options->config_file, F_OK) != 0 && errno == ENOENT;
+    struct config *config = absent ? config_new() : config_load(options->config_file, error);
+
+    if (config != NULL && options->interval != 0)
+        config->sweep_interval = options->interval;
+    return config;
 }

@@ -1,16 +1,23 @@
 #include "pmda/view.h"
 
-struct view view_open(struct admin *admin)
+struct view view_of(pmdaExt *pmda, const struct snapshot *snapshot, unsigned scope)
 {
-    struct view view = {.snapshot = admin_snapshot(admin)};
+    struct view view = {
+        .agent = agent_of(pmda), .snapshot = snapshot, .context = pmda->e_context, .scope = scope};
+    const char *name = scope != 0 ? roster_name(view.agent->holds, scope - 1) : NULL;
 
-    view.interval = snapshot_interval(&view.snapshot);
-    view.topology = view.interval.to != NULL ? view.interval.to->topology : NULL;
-    view.moment = trail_moment(&view.snapshot.trail, view.snapshot.now);
+    if (scope == 0) {
+        view.report = snapshot->report;
+        view.baselines = snapshot->baselines;
+        view.moment = trail_moment(&snapshot->trail, snapshot->now);
+    } else if (name != NULL && (view.hold = holdings_find(snapshot->holdings, name)) != NULL) {
+        view.report = view.hold->report;
+        view.baselines = view.hold->baselines;
+    }
+    if (view.report != NULL) {
+        view.interval = *report_interval(view.report);
+        view.topology = view.interval.to->topology;
+        view.config = report_config(view.report);
+    }
     return view;
-}
-
-void view_close(struct view *view)
-{
-    snapshot_release(&view->snapshot);
 }

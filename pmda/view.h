@@ -1,17 +1,24 @@
-/* What one request from pmcd sees: the same image from its first value to its last. */
+/* What one request from pmcd sees of one scope: the same images from its first value to its last. */
 #pragma once
 
-#include "pa/admin.h"
+#include "pmda/agent.h"
 
 struct view {
-    struct snapshot snapshot;
+    struct agent *agent;
+    const struct snapshot *snapshot;
+    int context; /* the client's */
+    unsigned scope;
+    const struct holding *hold; /* NULL for the live metrics */
+
+    /* These are empty before the first image, and for a hold that does not exist. */
+    const struct report *report;
     struct interval interval;
-    const struct topology *topology; /* NULL before the first image */
-    usec_t moment;                   /* of interpolated totals */
+    const struct topology *topology;
+    const struct config *config; /* the report's */
+    const struct baselines *baselines;
+    const struct summary *summary; /* set only for a fetch */
+    usec_t moment;                 /* of interpolated totals */
 };
 
-struct view view_open(struct admin *admin);
-void view_close(struct view *view);
-
-/* Declares a view that closes itself. */
-#define AUTO_VIEW __attribute__((cleanup(view_close))) struct view
+/* It borrows from the snapshot. */
+struct view view_of(pmdaExt *pmda, const struct snapshot *snapshot, unsigned scope);

@@ -104,6 +104,7 @@ static struct topo_port describe_port(const struct port *port, const uint8_t *cl
 
 static struct topo_node describe_node(const struct node *node)
 {
+    const char *mapped = g_hash_table_lookup(node->subnet->config->node_names, &node->info.guid);
     struct topo_node out = {
         .guid = node->info.guid,
         .system_guid = node->info.system_guid,
@@ -114,7 +115,7 @@ static struct topo_node describe_node(const struct node *node)
     };
 
     g_strlcpy(out.description, node->description, sizeof out.description);
-    g_strlcpy(out.name, node->description, sizeof out.name);
+    g_strlcpy(out.name, mapped != NULL ? mapped : node->description, sizeof out.name);
     return out;
 }
 

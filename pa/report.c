@@ -1,0 +1,116 @@
+#include "pa/report.h"
+
+#include "base/shared.h"
+
+struct report {
+    struct interval interval;
+    const struct config *config;
+    GHashTable *answers; /* from a query, which it holds a reference to, to a struct focus */
+
+    GMutex lock;
+    GCond summarized;
+    struct summary *summary;
+};
+
+static void free_answer(void *answer)
+{
+    focus_clear(answer);
+    g_free(answer);
+}
+
+static void release_query(void *query)
+{
+    query_unref(query);
+}
+
+const struct report *report_new(const struct interval *interval, const struct config *config)
+{
+    struct report *report = g_atomic_rc_box_new0(struct report);
+
+    report->interval = (struct interval){image_ref(interval->from), image_ref(interval->to)};
+    report->config = config_ref(config);
+    report->answers = g_hash_table_new_full(NULL, NULL, release_query, free_answer);
+    g_mutex_init(&report->lock);
+    g_cond_init(&report->summarized);
+    return report;
+}
+
+static void clear_report(void *object)
+{
+    struct report *report = object;
+
+    g_cond_clear(&report->summarized);
+    g_mutex_clear(&report->lock);
+    g_hash_table_unref(report->answers);
+    summary_free(report->summary);
+    config_unref(report->config);
+    image_unref(report->interval.from);
+    image_unref(report->interval.to);
+}
+
+DEFINE_SHARED(report, clear_report)
+
+const struct interval *report_interval(const struct report *report)
+{
+    return &report->interval;
+}
+
+const struct config *report_config(const struct report *report)
+{
+    return report->config;
+}
+
+static const struct groups *groups_for(const struct report *report, const struct report *similar)
+{
+    const struct summary *known = similar != NULL ? report_summary(similar, 0) : NULL;
+    const struct topology *topology = report->interval.to->topology;
+
+    if (known != NULL && known->groups->topology == topology && known->groups->config == report->config)
+        return groups_ref(known->groups);
+    return groups_new(topology, report->config);
+}
+
+void report_summarize(const struct report *report, const struct report *similar)
+{
+    struct report *filling = unconst(report);
+    const struct groups *groups = groups_for(report, similar);
+    struct summary *summary = summary_new(&report->interval, groups);
+
+    groups_unref(groups);
+    g_mutex_lock(&filling->lock);
+    filling->summary = summary;
+    g_cond_broadcast(&filling->summarized);
+    g_mutex_unlock(&filling->lock);
+}
+
+const struct summary *report_summary(const struct report *report, usec_t patience)
+{
+    struct report *waiting = unconst(report);
+    const gint64 deadline = g_get_monotonic_time() + patience;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&waiting->lock);
+
+    while (report->summary == NULL && g_cond_wait_until(&waiting->summarized, &waiting->lock, deadline))
+        continue;
+    return report->summary;
+}
+
+const struct focus *report_answer(const struct report *report, const struct query *query)
+{
+    const struct focus *known = g_hash_table_lookup(report->answers, query);
+
+    if (known != NULL)
+        return known;
+    const int group = config_find_group(report->config, query->group);
+
+    if (group < 0)
+        return NULL;
+    const struct focus answer = focus_filter(&report->summary->groups->all[group], report->summary->ports,
+                                             report->config->focus_ranks, &query->filter);
+    struct focus *kept = g_memdup2(&answer, sizeof answer);
+
+    /* A long hold outlives many queries. */
+    if (g_hash_table_size(report->answers) > MAX_QUERIES)
+        g_hash_table_remove_all(report->answers);
+    g_hash_table_insert(report->answers, unconst(query_ref(query)), kept);
+    return kept;
+}

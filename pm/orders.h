@@ -1,0 +1,21 @@
+/* What users ask of the next sweep. */
+#pragma once
+
+#include "base/clock.h"
+#include "pm/counters.h"
+
+#include <glib.h>
+
+#define SET_BIT(set) (1U << (set))
+
+struct hardware_clear {
+    uint32_t port;
+    counter_mask counters;
+};
+
+struct sweep_orders {
+    usec_t interval;
+    unsigned sets;        /* the costly ones to read, by SET_BIT() */
+    bool forget_refusals; /* ask devices again for the attributes that they refused */
+    GArray *clears;       /* of struct hardware_clear; may be NULL */
+};

@@ -1,0 +1,134 @@
+#include "pmda/callers.h"
+
+#include "pmda/pcp.h"
+
+#include <pwd.h>
+#include <signal.h>
+
+#define NOBODY UINT32_MAX
+
+struct caller {
+    uid_t uid;
+    gid_t gid;
+    pid_t pid;
+    bool judged, anonymous;
+};
+
+struct callers {
+    GHashTable *by_context;
+    GHashTable *last_errors; /* by uid */
+    uid_t pcp_uid;
+};
+
+struct callers *callers_new(void)
+{
+    struct callers *callers = g_new(struct callers, 1);
+    struct passwd entry;
+    struct passwd *pcp = NULL;
+    char room[4096];
+
+    getpwnam_r("pcp", &entry, room, sizeof room, &pcp);
+    callers->pcp_uid = pcp != NULL ? pcp->pw_uid : NOBODY;
+    callers->by_context = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    callers->last_errors = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return callers;
+}
+
+void callers_free(struct callers *callers)
+{
+    g_hash_table_unref(callers->by_context);
+    g_hash_table_unref(callers->last_errors);
+    g_free(callers);
+}
+
+void callers_note(struct callers *callers, int context, int attribute, const char *value)
+{
+    struct caller *caller = g_hash_table_lookup(callers->by_context, GINT_TO_POINTER(context));
+    guint64 number = 0;
+
+    if (value == NULL || !g_ascii_string_to_unsigned(value, 10, 0, NOBODY - 1, &number, NULL))
+        return;
+    if (caller == NULL) {
+        caller = g_memdup2(&(struct caller){.uid = NOBODY, .gid = NOBODY}, sizeof *caller);
+        g_hash_table_insert(callers->by_context, GINT_TO_POINTER(context), caller);
+    }
+    caller->judged = false;
+    if (attribute == PMDA_ATTR_USERID)
+        caller->uid = (uid_t)number;
+    else if (attribute == PMDA_ATTR_GROUPID)
+        caller->gid = (gid_t)number;
+    else if (attribute == PMDA_ATTR_PROCESSID)
+        caller->pid = (pid_t)number;
+}
+
+void callers_forget(struct callers *callers, int context)
+{
+    g_hash_table_remove(callers->by_context, GINT_TO_POINTER(context));
+}
+
+/* A process that cannot be seen at all may be one. Where /proc hides other users', the pid file decides. */
+static bool may_be_pmproxy(pid_t pid)
+{
+    g_autofree char *comm_path = g_strdup_printf("/proc/%d/comm", pid);
+    g_autofree char *pid_path = g_build_filename(pmGetConfig("PCP_RUN_DIR"), "pmproxy.pid", NULL);
+    g_autofree char *text = NULL;
+
+    if (pid <= 0 || (kill(pid, 0) != 0 && errno != EPERM))
+        return true;
+    if (g_file_get_contents(comm_path, &text, NULL, NULL))
+        return g_str_has_prefix(text, "pmproxy");
+    return g_file_get_contents(pid_path, &text, NULL, NULL) && g_ascii_strtoll(text, NULL, 10) == pid;
+}
+
+/* NULL if anonymous. */
+static const struct caller *identified(struct callers *callers, int context)
+{
+    struct caller *caller = g_hash_table_lookup(callers->by_context, GINT_TO_POINTER(context));
+
+    if (caller == NULL)
+        return NULL;
+    if (!caller->judged)
+        caller->anonymous =
+            caller->uid == NOBODY || caller->uid == callers->pcp_uid || may_be_pmproxy(caller->pid);
+    caller->judged = true;
+    return caller->anonymous ? NULL : caller;
+}
+
+static bool is_listed(const GArray *ids, uint32_t id)
+{
+    for (guint i = 0; i < ids->len; i++)
+        if (g_array_index(ids, uint32_t, i) == id)
+            return true;
+    return false;
+}
+
+bool callers_identify(struct callers *callers, int context, const struct config *config, struct owner *owner)
+{
+    const struct caller *caller = identified(callers, context);
+
+    if (caller == NULL)
+        return false;
+    owner->uid = caller->uid;
+    owner->is_administrator = caller->uid == 0 || is_listed(config->admin_uids, caller->uid) ||
+                              is_listed(config->admin_gids, caller->gid);
+    return true;
+}
+
+static void *error_key(struct callers *callers, int context)
+{
+    const struct caller *caller = identified(callers, context);
+
+    return GUINT_TO_POINTER(caller != NULL ? caller->uid : NOBODY);
+}
+
+const char *callers_last_error(struct callers *callers, int context)
+{
+    const char *message = g_hash_table_lookup(callers->last_errors, error_key(callers, context));
+
+    return message != NULL ? message : "";
+}
+
+void callers_set_last_error(struct callers *callers, int context, const char *message)
+{
+    g_hash_table_insert(callers->last_errors, error_key(callers, context), g_strdup(message));
+}
