@@ -5,7 +5,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 
-from qa.bench import fetch, listing, memory, start, sweep
+from qa.bench import fetch, listing, memory, start, summary, sweep
 from qa.bench.simulators import SIMULATORS, Fabric
 from qa.bench.table import Row, markdown
 from qa.bench.testbed import Testbed, open_testbed
@@ -15,6 +15,7 @@ from qa.rig.topology import fat_tree
 MEASUREMENTS: dict[str, Callable[[Testbed], Iterator[Row]]] = {
     "start": start.measure,
     "sweep": sweep.measure,
+    "summary": summary.measure,
     "memory": memory.measure,
     "pminfo": listing.measure,
     "fetch": fetch.measure,

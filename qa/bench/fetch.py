@@ -18,6 +18,11 @@ PEER_NAME = "pmdaFetch + pmdaCache"
 CHOSEN_PORTS = 4
 VALUES_PER_SAMPLE = 2_000_000
 CHOSEN_FETCHES = 20
+SUMMARY_METRICS = ("fabric.group.internal.silent_ports", "fabric.focus.utilhigh.value")
+SUMMARY_FETCHES = 500
+# Enough links to fill every focus list, so that both fabrics return as many values.
+TINY_FABRIC = fat_tree(leaves=2, spines=2, hosts_per_leaf=10)
+TINY_NAME = "itself with 48 ports"
 # A cost that followed the size of the fabric would differ by a factor of tens or hundreds.
 SAME_COST = 2
 
@@ -72,20 +77,33 @@ def _all_ports(testbed: Testbed, agent: Source, cache: Source) -> Row:
     return Row(f"fetch CPU per value, {metrics} × all ports", "ns", ours, PEER_NAME, peer, max_ratio=1 / 3)
 
 
-def _chosen_ports(testbed: Testbed, agent: Source, cache: Source) -> Iterator[Row]:
-    """To show that the size of the fabric does not matter, one peer is the agent itself on a tiny one."""
-    with (open_testbed(testbed.simulator, fat_tree(2, 2, 6), testbed.repeats) as tiny,
-          serving_agent(tiny, METRIC) as subject):
-        sources = [agent, cache, _counters(subject)]
-        ours, peer, on_tiny = _compare(testbed, sources, CHOSEN_FETCHES, CHOSEN_PORTS)
+def _chosen_ports(testbed: Testbed, agent: Source, cache: Source, tiny: Source) -> Iterator[Row]:
+    ours, peer, on_tiny = _compare(testbed, [agent, cache, tiny], CHOSEN_FETCHES, CHOSEN_PORTS)
     work = f"fetch CPU per value, {len(agent.metrics)} × {CHOSEN_PORTS} ports"
-    yield Row(work, "ns", ours, f"itself with {len(tiny.ports)} ports", on_tiny, max_ratio=SAME_COST)
+    yield Row(work, "ns", ours, TINY_NAME, on_tiny, max_ratio=SAME_COST)
     yield Row(work, "ns", ours, PEER_NAME, peer)
+
+
+def _summary(testbed: Testbed, metric: str, agent: Source, tiny: Source) -> Row:
+    sources = [source._replace(metrics=[metric]) for source in (agent, tiny)]
+    ours, on_tiny = _compare(testbed, sources, SUMMARY_FETCHES)
+    return Row(f"fetch CPU per value, {metric}", "ns", ours, TINY_NAME, on_tiny, max_ratio=SAME_COST)
+
+
+def _beside_tiny_fabric(testbed: Testbed, agent: Source, cache: Source) -> Iterator[Row]:
+    """To show that the size of the fabric does not matter, one peer is the agent itself on a tiny one."""
+    with (open_testbed(testbed.simulator, TINY_FABRIC, testbed.repeats) as small,
+          serving_agent(small, METRIC) as subject):
+        tiny = _counters(subject)
+        yield from _chosen_ports(testbed, agent, cache, tiny)
+        for metric in SUMMARY_METRICS:
+            yield _summary(testbed, metric, agent, tiny)
 
 
 def measure(testbed: Testbed) -> Iterator[Row]:
     """Fetches one live total, then all counters, then all counters of a few ports; rows say metrics × ports.
 
+    Last come a statistic of every group and a focus list.
     The peer has as many instances and metrics, and only copies 64-bit values from memory.
     """
     with serving_agent(testbed, METRIC) as subject, Site() as site:
@@ -93,4 +111,4 @@ def measure(testbed: Testbed) -> Iterator[Row]:
         cache = _start_peer(site, len(testbed.ports), len(agent.metrics))
         yield _all_ports(testbed, agent.first_metric(), cache.first_metric())
         yield _all_ports(testbed, agent, cache)
-        yield from _chosen_ports(testbed, agent, cache)
+        yield from _beside_tiny_fabric(testbed, agent, cache)

@@ -12,7 +12,7 @@ from qa.bench.testbed import Testbed
 IDLE_UPKEEP = 0.3  # requests per port
 
 
-def _agent_sweep(testbed: Testbed) -> Cost:
+def agent_sweep(testbed: Testbed) -> Cost:
     """The third sweep of a new agent, which is then stopped so that the peers have the fabric to themselves.
 
     Time and requests are the agent's own figures. CPU is all that it used, except to answer pmcd, from the
@@ -27,7 +27,7 @@ def _agent_sweep(testbed: Testbed) -> Cost:
 
 
 def _round(testbed: Testbed, bare_loop: BareLoop) -> tuple[Cost, ...]:
-    ours = _agent_sweep(testbed)
+    ours = agent_sweep(testbed)
     return (ours, bare_loop.measure(int(ours.requests)), testbed.perfmgr.measure_sweep(),
             testbed.cost_of("ibqueryerrors", "--counters"))
 
