@@ -3,8 +3,14 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static bool not_retained(const struct retained *retained, const char *what, GError **error)
+G_GNUC_PRINTF(3, 4)
+static bool not_retained(const struct retained *retained, GError **error, const char *format, ...)
 {
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *what = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
     const struct image *oldest = ring_at(retained->ring, retained->count - 1);
     g_autofree char *since = when_format(oldest->wall_time);
 
@@ -37,19 +43,17 @@ static bool find_time(const struct retained *retained, usec_t time, size_t *age)
 static bool find(const struct retained *retained, struct moment moment, const struct image *origin,
                  size_t *age, GError **error)
 {
-    g_autofree char *what = NULL;
-    g_autofree char *time = NULL;
-
     *age = 0;
     if (moment.kind == MOMENT_OFFSET && !find_number(retained, (int64_t)origin->number + moment.value, age))
-        what = g_strdup_printf("at offset %+" PRId64 " from 0x%" PRIx64, moment.value, origin->number);
+        return not_retained(retained, error, "at offset %+" PRId64 " from 0x%" PRIx64, moment.value,
+                            origin->number);
     if (moment.kind == MOMENT_NUMBER && !find_number(retained, moment.value, age))
-        what = g_strdup_printf("0x%" PRIx64, (uint64_t)moment.value);
-    if (moment.kind == MOMENT_TIME && !find_time(retained, moment.value, age)) {
-        time = when_format(moment.value);
-        what = g_strdup_printf("near %s", time);
-    }
-    return what == NULL || not_retained(retained, what, error);
+        return not_retained(retained, error, "0x%" PRIx64, (uint64_t)moment.value);
+    if (moment.kind != MOMENT_TIME || find_time(retained, moment.value, age))
+        return true;
+    g_autofree char *time = when_format(moment.value);
+
+    return not_retained(retained, error, "near %s", time);
 }
 
 bool lookup_interval(const struct retained *retained, const struct when *when, const struct image *origin,

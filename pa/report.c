@@ -89,8 +89,8 @@ const struct summary *report_summary(const struct report *report, usec_t patienc
     const gint64 deadline = g_get_monotonic_time() + patience;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&waiting->lock);
 
-    while (report->summary == NULL && g_cond_wait_until(&waiting->summarized, &waiting->lock, deadline))
-        continue;
+    for (bool in_time = true; report->summary == NULL && in_time;)
+        in_time = g_cond_wait_until(&waiting->summarized, &waiting->lock, deadline);
     return report->summary;
 }
 

@@ -55,7 +55,7 @@ int agent_store(pmdaResult *result, pmdaExt *pmda);
 /* metadata.c */
 int agent_describe(pmID pmid, pmDesc *description, pmdaExt *pmda);
 int agent_text(int ident, int type, char **text, pmdaExt *pmda);
-int agent_instance(pmInDom indom, int id, char *name, pmInResult **result, pmdaExt *pmda);
+int agent_instance(pmInDom number, int id, char *name, pmInResult **result, pmdaExt *pmda);
 int agent_label(int ident, int type, pmLabelSet **sets, pmdaExt *pmda);
 
 /* frozen_names.c */

@@ -27,8 +27,8 @@ struct callers *callers_new(void)
     struct passwd *pcp = NULL;
     char room[4096];
 
-    getpwnam_r("pcp", &entry, room, sizeof room, &pcp);
-    callers->pcp_uid = pcp != NULL ? pcp->pw_uid : NOBODY;
+    callers->pcp_uid =
+        getpwnam_r("pcp", &entry, room, sizeof room, &pcp) == 0 && pcp != NULL ? pcp->pw_uid : NOBODY;
     callers->by_context = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     callers->last_errors = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return callers;
