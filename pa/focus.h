@@ -23,7 +23,8 @@ enum select {
 struct select_info {
     const char *name; /* opapaquery's */
     const char *summary;
-    enum condition condition; /* if not CONDITION_OK, it lists the members in it; each has the value 1 */
+    enum condition
+        condition; /* if not CONDITION_OK, it lists the members in it; an end that is has the value 1 */
     unsigned measure;
     bool ascending;
 };

@@ -35,10 +35,13 @@ static void steer(struct trail *trail, const struct image *image, usec_t now, us
     trail->target = MAX(image->interval, span) + span + span / 2 + margin;
     trail->since = now;
     trail->lag = image->interval == trail->interval ? lag : trail->target;
-    /* The moment jumps. A gap as long as the jump keeps totals from falling, and hides the step in the rate.
+    /*
+     * The moment jumps. If it jumps back, a gap as long as the jump keeps totals from falling. If forward,
+     * a short one hides the step from those who sample at the new pace.
      */
     if (image->interval != trail->interval && trail->images != NULL)
-        trail->resumes = MAX(now, trail->resumes) + labs(trail->lag - lag);
+        trail->resumes =
+            MAX(now + MIN(labs(trail->lag - lag), trail->lag), trail->resumes + (trail->lag - lag));
     trail->interval = image->interval;
 }
 

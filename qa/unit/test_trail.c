@@ -98,6 +98,20 @@ TEST(nothing_is_served_before_two_readings_enclose_the_moment)
     end_world(&world);
 }
 
+TEST(a_shorter_interval_takes_effect_at_its_own_pace)
+{
+    struct world world = new_world(600 * USEC_PER_SEC, TICK);
+    uint64_t total = 0;
+
+    assert_true(sample_after(&world, 700 * USEC_PER_SEC, &total));
+    world.interval = USEC_PER_SEC;
+    world.next_start = world.now;
+    assert_false(sample_after(&world, USEC_PER_SEC, &total));
+    assert_true(sample_after(&world, USEC_PER_SEC, &total));
+    assert_true(trail_lag(&world.trail, world.now) < 2 * USEC_PER_SEC);
+    end_world(&world);
+}
+
 TEST(no_change_of_interval_silence_or_burst_of_sweeps_makes_a_total_fall_or_run_ahead)
 {
     struct world world = new_world(USEC_PER_SEC, 2 * TICK);
@@ -128,4 +142,5 @@ TEST(no_change_of_interval_silence_or_burst_of_sweeps_makes_a_total_fall_or_run_
 
 RUN_TESTS(CASE(a_steady_flow_reads_the_same_at_any_sampling_interval),
           CASE(nothing_is_served_before_two_readings_enclose_the_moment),
+          CASE(a_shorter_interval_takes_effect_at_its_own_pace),
           CASE(no_change_of_interval_silence_or_burst_of_sweeps_makes_a_total_fall_or_run_ahead))
