@@ -2,7 +2,7 @@ import pytest
 
 pytest.register_assert_rewrite("qa.e2e.lab")
 
-from qa.e2e.lab import Lab, small_tree  # noqa: E402 (its assertions are rewritten on import)
+from qa.e2e.lab import Lab, TappedLab, small_tree  # noqa: E402 (its assertions are rewritten)
 from qa.rig.site import Site  # noqa: E402
 
 
@@ -18,6 +18,12 @@ def site():
 def lab(site):
     """A small fat tree, with no agent on it yet."""
     return Lab(site, small_tree())
+
+
+@pytest.fixture
+def tapped(site):
+    """The same, with every packet recorded."""
+    return TappedLab(site, small_tree())
 
 
 @pytest.fixture

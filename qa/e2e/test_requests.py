@@ -5,24 +5,13 @@ import time
 
 import pytest
 
-from qa.e2e.lab import FAST, SYMBOL_ERRORS, Lab, small_tree
+from qa.e2e.lab import FAST, SYMBOL_ERRORS, Lab, TappedLab, small_tree
 from qa.rig.topology import fat_tree
 from qa.rig.wait import wait_for
-from qa.rig.wiretap import CLASS_PORT_INFO, GET, PERFORMANCE_CLASS, SET, Wiretap
+from qa.rig.wiretap import CLASS_PORT_INFO, GET, PERFORMANCE_CLASS, SET
 
 # For each port in each sweep, on old devices in an idle fabric, which is what ibsim models.
 COUNTER_REQUESTS, UPKEEP_REQUESTS = 2.0, 0.3
-
-
-class TappedLab(Lab):
-    def __init__(self, site, topology):
-        self.tap = Wiretap(site.directory / "wiretap")
-        super().__init__(site, topology, self.tap.wrapper)
-
-    def mads(self):
-        """All but OpenSM's, which was the first to connect."""
-        mads = self.tap.mads()
-        return [mad for mad in mads if mad.client != mads[0].client]
 
 
 def test_agent_sends_nothing_but_gets(site):

@@ -5,10 +5,19 @@ from typing import ContextManager, Optional, Sequence
 from qa.rig import paths, pminfo
 from qa.rig.pcp import PcpTree
 from qa.rig.pminfo import Sample, Value
-from qa.rig.process import Argument, Environment, end_process, paused, start_time
+from qa.rig.process import Argument, Environment, User, end_process, paused, run, start_time
 from qa.rig.wait import DEADLINE, wait_for
 
 DOMAIN = 450
+
+
+class Refused(Exception):
+    """A store that failed. `error` is PCP's fixed text for the code, and `reason` the caller's last_error."""
+
+    def __init__(self, error: str, reason: str) -> None:
+        super().__init__(f"{error}: {reason}")
+        self.error = error
+        self.reason = reason
 
 
 class Agent:
@@ -50,9 +59,28 @@ class Agent:
         """Makes a slow change to the fabric look instant. Fetch nothing meanwhile: pmcd would give up."""
         return paused(self.pid)
 
-    def samples(self, *metrics: str) -> dict[str, list[Sample]]:
+    def store(self, control: str, value: str, user: Optional[User] = None, host: str = "local:") -> None:
+        done = run(["pmstore", "-h", host, f"fabric.control.{control}", value], self.pcp.environment,
+                   self.pcp.directory, check=False, user=user)
+        if done.returncode != 0:
+            _, refused, error = done.stdout.rpartition("pmStore: ")
+            if not refused:
+                raise RuntimeError(f"pmstore stored nothing: {done.stdout}{done.stderr}")
+            raise Refused(error.strip(), self.last_error(user))
+
+    def last_error(self, user: Optional[User] = None) -> str:
+        return str(self.samples("control.last_error", user=user)["control.last_error"][0].value)
+
+    def sweep(self, times: int = 1) -> None:
+        """Orders sweeps, one after the other. With a long interval these are the only ones."""
+        for _ in range(times):
+            count = self.sweep_count()
+            self.store("sweep", "now")
+            self.wait_for_sweep(count + 1)
+
+    def samples(self, *metrics: str, user: Optional[User] = None) -> dict[str, list[Sample]]:
         """One fetch of the named metrics or subtrees."""
-        output = self.pcp.run("pminfo", "-f", *(f"fabric.{metric}" for metric in metrics))
+        output = self.pcp.run("pminfo", "-f", *(f"fabric.{metric}" for metric in metrics), user=user)
         return {name.removeprefix("fabric."): found for name, found in pminfo.parse(output).items()}
 
     def fetch(self, *metrics: str) -> dict[str, dict[str, Value]]:

@@ -46,7 +46,10 @@ class Oracles:
         return ends
 
     def perfquery(self, end: LinkEnd, extended: bool = False) -> dict[str, int]:
-        output = self.run("perfquery", *(["-x"] if extended else []), end.lid, end.number)
+        return self.perfquery_with(end, *(["-x"] if extended else []))
+
+    def perfquery_with(self, end: LinkEnd, *options: str) -> dict[str, int]:
+        output = self.run("perfquery", *options, end.lid, end.number)
         return {name: int(value, 0) for name, value in FIELD_LINE.findall(output)}
 
     def clear_errors(self, end: LinkEnd) -> None:

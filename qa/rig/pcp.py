@@ -8,7 +8,7 @@ import socket
 from pathlib import Path
 from typing import Optional, Sequence
 
-from qa.rig.process import BASE_ENVIRONMENT, Argument, Daemon, Environment, run
+from qa.rig.process import BASE_ENVIRONMENT, Argument, Daemon, Environment, User, run
 from qa.rig.wait import DEADLINE
 
 HOST_SETTINGS = dict(line.split("=", 1) for line in Path("/etc/pcp.conf").read_text().splitlines()
@@ -56,13 +56,14 @@ class PcpTree:
             "PMLOGGER_LOCAL": "1", "PMLOGGER_PORT": str(self._reserve_port()),
             "PATH": f"{directory}/bin:{BASE_ENVIRONMENT['PATH']}",
         }
+        self.tcp_host = f"127.0.0.1:{self.environment['PMCD_PORT']}"
         self._write_settings()
         self._link_programs()
         self._add_pmcd_agent()
 
-    def run(self, *command: Argument, cwd: Optional[Path] = None) -> str:
+    def run(self, *command: Argument, cwd: Optional[Path] = None, user: Optional[User] = None) -> str:
         """Runs a PCP tool, which talks to this tree's pmcd, and returns what it printed."""
-        return run(command, self.environment, cwd or self.directory).stdout
+        return run(command, self.environment, cwd or self.directory, user=user).stdout
 
     def add_agent(self, name: str, domain: int, command: Sequence[Argument], environment: Environment,
                   namespace: Path) -> None:

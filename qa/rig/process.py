@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 from pathlib import Path
-from typing import Callable, Iterator, Mapping, Optional, Sequence, TypeVar, Union
+from typing import Callable, Iterator, Mapping, NamedTuple, Optional, Sequence, TypeVar, Union
 
 from qa.rig.wait import DEADLINE, wait_for
 
@@ -17,12 +17,21 @@ Environment = Mapping[str, str]
 BASE_ENVIRONMENT = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "LC_ALL": "C"}
 
 
+class User(NamedTuple):
+    """Whom root runs a command as. The numbers need no account."""
+
+    uid: int
+    gid: int
+
+
 def run(command: Sequence[Argument], environment: Environment, cwd: Path, check: bool = True,
-        timeout: float = 2 * DEADLINE) -> "subprocess.CompletedProcess[str]":
+        timeout: float = 2 * DEADLINE, user: Optional[User] = None) -> "subprocess.CompletedProcess[str]":
     """Runs a command to its end. Output is decoded byte for byte, so that tests see what was printed."""
     words = [str(word) for word in command]
     done = subprocess.run(words, env={**BASE_ENVIRONMENT, **environment}, cwd=cwd, timeout=timeout,
-                          stdin=subprocess.DEVNULL, capture_output=True, encoding="latin-1")
+                          stdin=subprocess.DEVNULL, capture_output=True, encoding="latin-1",
+                          user=user.uid if user else None, group=user.gid if user else None,
+                          extra_groups=[] if user else None)
     if check and done.returncode != 0:
         raise RuntimeError(f"{' '.join(words)} exited with {done.returncode}:\n"
                            f"{done.stdout[-2000:]}{done.stderr[-2000:]}")
