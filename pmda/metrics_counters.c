@@ -138,11 +138,12 @@ static const struct metric_row port_rows[] = {
 const struct family counter_family = {INDOM_PORT, ROWS(port_rows), .needs_image = true, .freezes = true};
 
 static const struct metric_row vl_rows[] = {
-    {0, "vl.total.*", COUNTER(COUNT), get_exact_total, OF_VL, vl_variants, "*", TOTAL_HELP},
-    {64, "vl.delta.*", U64(COUNT), get_delta, OF_VL, vl_variants, "*, since the previous reading",
+    {0, "vl.total.*", COUNTER(COUNT), get_exact_total, OF_VL, vl_variants, "* on the VL", TOTAL_HELP},
+    {64, "vl.delta.*", U64(COUNT), get_delta, OF_VL, vl_variants, "* on the VL, since the previous reading",
      "While ports take turns, it has a value only in the sweeps that read the port."},
-    {128, "vl.rate.*", REAL(COUNT_RATE), get_rate, OF_VL, vl_rate_variants, "*, per second", NULL},
-    {192, "vl.user.*", U64(COUNT), get_user, OF_VL, vl_variants, USER_SUMMARY, NULL},
+    {128, "vl.rate.*", REAL(COUNT_RATE), get_rate, OF_VL, vl_rate_variants, "* on the VL, per second", NULL},
+    {192, "vl.user.*", U64(COUNT), get_user, OF_VL, vl_variants, "* on the VL, since fabric.control.clear",
+     NULL},
 };
 
 const struct family vl_family = {INDOM_VL, ROWS(vl_rows), .needs_image = true, .freezes = true};

@@ -10,7 +10,7 @@ static int pcp_error(const GError *error)
     static const int codes[] = {
         [ERROR_INVALID] = PM_ERR_BADSTORE,      [ERROR_NOT_FOUND] = -ENOENT,
         [ERROR_PERMISSION] = PM_ERR_PERMISSION, [ERROR_FULL] = -ENOSPC,
-        [ERROR_NOT_READY] = PM_ERR_AGAIN,       [ERROR_SYSTEM] = -EIO,
+        [ERROR_NOT_READY] = PM_ERR_AGAIN,       [ERROR_SYSTEM] = PM_ERR_BADSTORE,
     };
 
     return codes[error->code];
