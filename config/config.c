@@ -62,6 +62,9 @@ struct config *config_new(void)
     config->admin_gids = g_array_new(false, false, sizeof(gid_t));
     config->subnet_name = g_strdup("ib0");
     config->node_names = g_hash_table_new_full(guid_hash, g_int64_equal, g_free, g_free);
+    config->m_keys = g_hash_table_new_full(guid_hash, g_int64_equal, g_free, g_free);
+    config->neighbours = g_hash_table_new_full(guid_hash, g_int64_equal, g_free, g_free);
+    config->distinct_keys = g_array_new(false, false, sizeof(uint64_t));
     config->groups = g_array_new(false, false, sizeof(struct group_spec));
     g_array_set_clear_func(config->groups, clear_group);
     config->group_numbers = g_hash_table_new(g_str_hash, g_str_equal);
@@ -77,6 +80,9 @@ static void clear_config(void *data)
     g_array_unref(config->admin_gids);
     g_free(config->subnet_name);
     g_hash_table_unref(config->node_names);
+    g_hash_table_unref(config->m_keys);
+    g_hash_table_unref(config->neighbours);
+    g_array_unref(config->distinct_keys);
     g_hash_table_unref(config->group_numbers);
     g_array_unref(config->groups);
 }

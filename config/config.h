@@ -97,6 +97,9 @@ struct config {
     GArray *admin_uids, *admin_gids; /* of uid_t and gid_t; a group's listed members are among the uids */
 
     char *subnet_name;
+    uint64_t m_key; /* for ports that m_keys lacks; see config/keys.h */
+    GHashTable *m_keys, *neighbours;
+    GArray *distinct_keys;     /* of uint64_t; empty if there are too many to try */
     GHashTable *node_names;    /* from a pointer to a node's uint64_t GUID to plain ASCII */
     GArray *groups;            /* of struct group_spec: the site's */
     GHashTable *group_numbers; /* from the name of a site's group to its number */

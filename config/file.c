@@ -1,5 +1,6 @@
 #include "config/file.h"
 
+#include "base/privilege.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -77,6 +78,22 @@ char *file_read_text(const char *path, size_t limit_mib, GError **error)
     else
         tidy(text);
     return text;
+}
+
+char *file_read_secret(const char *path, size_t limit_mib, GError **error)
+{
+    privilege_raise();
+    char *text = file_read_text(path, limit_mib, error);
+    privilege_lower();
+
+    return text;
+}
+
+char *file_beside(const char *file, const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(file);
+
+    return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(folder, path, NULL);
 }
 
 void file_locate_error(GError **error, const char *path, unsigned line)

@@ -132,7 +132,7 @@ bool load_groups(struct config *config, xmlNode *root, GError **error)
     struct loader loader = {.config = config};
     const xmlNode *subnet = xml_child(root, "Subnet");
 
-    if (subnet != NULL) {
+    if (subnet != NULL && xmlHasProp(subnet, BAD_CAST "Name") != NULL) {
         if (!check_name(&loader, subnet, error))
             return false;
         g_free(config->subnet_name);

@@ -6,7 +6,7 @@
 
 struct config *config_load(const char *path, GError **error)
 {
-    g_autofree char *text = file_read_text(path, CONFIG_LIMIT_MIB, error);
+    g_autofree char *text = file_read_secret(path, CONFIG_LIMIT_MIB, error);
     g_autoptr(xmlDoc) document = text != NULL ? xml_parse(text, path, error) : NULL;
 
     if (document == NULL || !schema_check(document, error))
@@ -17,7 +17,8 @@ struct config *config_load(const char *path, GError **error)
 
     config->path = g_strdup(path);
     if (load_settings(config, root, error) && load_groups(config, root, error) &&
-        load_node_names(config, root, error) && load_administrators(config, root, error))
+        load_node_names(config, root, error) && load_administrators(config, root, error) &&
+        load_keys(config, root, error))
         return config;
     config_unref(config);
     return NULL;

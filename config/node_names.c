@@ -29,10 +29,7 @@ bool load_node_names(struct config *config, xmlNode *root, GError **error)
     if (element == NULL)
         return true;
 
-    const char *given = xml_text(element);
-    g_autofree char *folder = g_path_get_dirname(config->path);
-    g_autofree char *path =
-        g_path_is_absolute(given) ? g_strdup(given) : g_build_filename(folder, given, NULL);
+    g_autofree char *path = file_beside(config->path, xml_text(element));
     g_autofree char *text = file_read_text(path, MAP_LIMIT_MIB, error);
 
     if (text == NULL)

@@ -10,6 +10,7 @@
 #define PROBE_WINDOW 64
 #define RELAY_WINDOW 4
 #define JOBS_PER_SLAB 1024
+#define MAX_REDIRECTIONS 3
 /* The kernel reports timeouts, but not every failure. We give up on our own this much later. */
 #define DEADLINE_GRACE (500 * USEC_PER_MSEC)
 #define DEADLINE_CHECK_PERIOD (100 * USEC_PER_MSEC)
@@ -24,7 +25,7 @@ enum lane {
 struct mad_job {
     struct mad_request request;
     struct mad_job *next;
-    uint8_t attempts_made;
+    uint8_t attempts_made, redirections;
     bool holds_window; /* counts in its target's in_flight */
 };
 
@@ -188,8 +189,9 @@ static void transmit(struct engine *engine, struct mad_job *job, enum lane lane)
     engine->in_flight[lane]++;
     engine->counts.sent++;
 
-    const int agent = packet_encode(&buffer, engine->port, &job->request, slot->transaction);
-    if (umad_send(engine->port->descriptor, agent, &buffer, MAD_PACKET_SIZE, (int)timeout, 0) < 0)
+    const struct local_channel *channel =
+        packet_encode(&buffer, engine->port, &job->request, slot->transaction);
+    if (umad_send(channel->descriptor, channel->agent, &buffer, MAD_PACKET_SIZE, (int)timeout, 0) < 0)
         engine_attach(engine, NULL);
 }
 
@@ -215,6 +217,9 @@ static void attempt_lost(struct engine *engine, struct mad_job *job)
         job->request.attempts != 0 ? job->request.attempts : engine->config->max_attempts;
 
     engine->counts.timeouts++;
+    /* One lost packet is no reason to ask for the way again, but two are. */
+    if (job->attempts_made > 1 || job->request.background)
+        target->redirection.lid = 0;
     if (!job->request.background && job->attempts_made < allowed) {
         if (target->relays)
             leave_window(engine, job);
@@ -227,6 +232,18 @@ static void attempt_lost(struct engine *engine, struct mad_job *job)
     give_up(engine, job, MAD_TIMED_OUT);
     while ((job = take_job(&doomed)) != NULL)
         give_up(engine, job, MAD_CANCELLED);
+}
+
+static void follow_redirection(struct engine *engine, struct mad_job *job)
+{
+    struct job_queue *queue = job->request.background ? &engine->probes : &engine->retries;
+
+    if (++job->redirections > MAX_REDIRECTIONS) {
+        attempt_lost(engine, job);
+        return;
+    }
+    job->attempts_made--;
+    append_job(&queue->first, &queue->last, job);
 }
 
 static void dispatch(struct engine *engine, struct mad_buffer *buffer, int length)
@@ -242,6 +259,8 @@ static void dispatch(struct engine *engine, struct mad_buffer *buffer, int lengt
 
     if (verdict == PACKET_LOST) {
         attempt_lost(engine, vacate(engine, slot));
+    } else if (verdict == PACKET_REDIRECT) {
+        follow_redirection(engine, vacate(engine, slot));
     } else if (verdict == PACKET_REPLY) {
         /* A slow device would otherwise get every request twice. */
         slot->job->request.target->slow = latency > engine->config->min_response_ms * USEC_PER_MSEC / 2;
@@ -268,7 +287,7 @@ static void step(struct engine *engine, usec_t patience)
     if (engine->free_slot_count == SLOTS)
         return;
     const int result =
-        umad_recv(engine->port->descriptor, &buffer, &length, (int)MAX(patience / USEC_PER_MSEC, 1));
+        local_port_receive(engine->port, &buffer, &length, (int)MAX(patience / USEC_PER_MSEC, 1));
     const bool failed = result < 0 && result != -ETIMEDOUT && errno != EINTR && errno != EAGAIN;
 
     engine->now = engine->clock->steady();
@@ -325,7 +344,7 @@ void engine_attach(struct engine *engine, struct local_port *port)
     engine->port = port;
 }
 
-const struct local_port *engine_port(const struct engine *engine)
+struct local_port *engine_port(const struct engine *engine)
 {
     return engine->port;
 }

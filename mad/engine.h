@@ -25,7 +25,7 @@ void engine_configure(struct engine *engine, const struct config *config);
 void engine_attach(struct engine *engine, struct local_port *port);
 
 /* NULL when none is attached. The engine closes a port that fails. */
-const struct local_port *engine_port(const struct engine *engine);
+struct local_port *engine_port(const struct engine *engine);
 
 /* Copies the request into the queue. Its callback never runs inside this call. */
 void engine_submit(struct engine *engine, const struct mad_request *request);

@@ -5,6 +5,7 @@
 
 #define DATA_OFFSET 64 /* of the attribute, in SMPs and PerfMgt alike */
 #define PERMISSIVE_LID 0xffff
+#define QP_MASK 0xffffff
 
 static void encode_route(struct umad_smp *smp, const struct mad_request *request)
 {
@@ -18,11 +19,14 @@ static void encode_route(struct umad_smp *smp, const struct mad_request *request
         smp->initial_path[++smp->hop_cnt] = request->exit_port;
 }
 
-int packet_encode(struct mad_buffer *buffer, const struct local_port *port, const struct mad_request *request,
-                  uint32_t transaction)
+const struct local_channel *packet_encode(struct mad_buffer *buffer, const struct local_port *port,
+                                          const struct mad_request *request, uint32_t transaction)
 {
     const struct mad_operation *operation = request->operation;
-    const struct mad_address *address = &request->target->address;
+    const struct mad_target *target = request->target;
+    const struct mad_address *address =
+        target->redirection.lid != 0 ? &target->redirection : &target->address;
+    const int other_pkey = address->pkey != 0 ? local_port_find_pkey(port, address->pkey) : -1;
     uint8_t *packet = umad_get_mad(buffer);
 
     memset(buffer, 0, sizeof *buffer);
@@ -40,11 +44,11 @@ int packet_encode(struct mad_buffer *buffer, const struct local_port *port, cons
     if (operation->class == CLASS_DIRECTED_SMP) {
         encode_route((struct umad_smp *)packet, request);
         umad_set_addr(buffer, PERMISSIVE_LID, 0, 0, 0);
-        return port->smp_agent;
+        return &port->smp;
     }
     umad_set_addr(buffer, address->lid, (int)address->qp, address->service_level, (int)address->qkey);
-    umad_set_pkey(buffer, port->choice.pkey_index);
-    return port->perf_agent;
+    umad_set_pkey(buffer, other_pkey >= 0 ? other_pkey : port->pkey_index);
+    return &port->perf;
 }
 
 uint32_t packet_transaction(struct mad_buffer *buffer)
@@ -52,6 +56,19 @@ uint32_t packet_transaction(struct mad_buffer *buffer)
     const struct umad_hdr *header = umad_get_mad(buffer);
 
     return (uint32_t)be64toh(header->tid);
+}
+
+/* One by GID alone would need the subnet administrator's help, and counts as a refusal. */
+static bool redirect(struct mad_target *target, const struct umad_class_port_info *info)
+{
+    target->redirection = (struct mad_address){
+        .lid = be16toh(info->redir_lid),
+        .qp = be32toh(info->redir_qp) & QP_MASK,
+        .qkey = be32toh(info->redir_qkey),
+        .pkey = be16toh(info->redir_pkey),
+        .service_level = (be32toh(info->redir_tc_sl_fl) >> 20) & 15,
+    };
+    return target->redirection.lid != 0;
 }
 
 enum packet_verdict packet_decode(struct mad_buffer *buffer, int length, const struct mad_request *request,
@@ -69,7 +86,9 @@ enum packet_verdict packet_decode(struct mad_buffer *buffer, int length, const s
         return PACKET_STRAY;
     if (length < MAD_PACKET_SIZE || (status & UMAD_STATUS_BUSY) != 0)
         return PACKET_LOST;
-    /* A redirection carries ClassPortInfo in place of the attribute. */
+    if (status == UMAD_STATUS_REDIRECT && request->operation->class == CLASS_PERF &&
+        redirect(request->target, (const void *)((const uint8_t *)header + DATA_OFFSET)))
+        return PACKET_REDIRECT;
     if (status == 0 && be16toh(header->attr_id) != request->attribute)
         return PACKET_LOST;
     reply->outcome = status == 0 ? MAD_ANSWERED : MAD_REJECTED;

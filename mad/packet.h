@@ -12,14 +12,15 @@ struct mad_buffer {
 };
 
 enum packet_verdict {
-    PACKET_STRAY, /* not about this request */
-    PACKET_LOST,  /* no usable answer; worth another attempt */
+    PACKET_STRAY,    /* not about this request */
+    PACKET_LOST,     /* no usable answer; worth another attempt */
+    PACKET_REDIRECT, /* the target has a new address; send it again */
     PACKET_REPLY,
 };
 
-/* Returns the umad agent to send it with. */
-int packet_encode(struct mad_buffer *buffer, const struct local_port *port, const struct mad_request *request,
-                  uint32_t transaction);
+/* Returns the channel to send it on. */
+const struct local_channel *packet_encode(struct mad_buffer *buffer, const struct local_port *port,
+                                          const struct mad_request *request, uint32_t transaction);
 
 /* The low half of the transaction id; the kernel owns the high half. */
 uint32_t packet_transaction(struct mad_buffer *buffer);

@@ -3,128 +3,140 @@
 #include "base/privilege.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <infiniband/umad.h>
 #include <infiniband/umad_types.h>
+#include <poll.h>
 
-#define MAX_ADAPTERS 256
-#define PKEY_FULL 0xffff
-#define PKEY_LIMITED 0x7fff
+#define FULL_MEMBER 0x8000
+#define MANAGEMENT_PARTITION 0x7fff
 
-enum fitness {
-    UNFIT,
-    LINKED,
-    ACTIVE
-};
-
-struct search {
-    struct local_choice best;
-    enum fitness fitness;
-    GString *passed_over; /* why each port would not do */
-};
-
-static uint16_t management_pkey_index(const umad_port_t *port)
-{
-    uint16_t limited = 0;
-
-    for (unsigned i = port->pkeys_size; i-- > 0;)
-        if (port->pkeys[i] == PKEY_LIMITED)
-            limited = (uint16_t)i;
-    for (unsigned i = 0; i < port->pkeys_size; i++)
-        if (port->pkeys[i] == PKEY_FULL)
-            return (uint16_t)i;
-    return limited;
-}
-
-/* NULL if the port can be used. libibumad says "IB" where the kernel names no link layer. */
-static const char *objection(const umad_port_t *port)
-{
-    if (g_str_has_prefix(port->ca_name, "hfi1"))
-        return "Omni-Path, which is not supported";
-    if (strcmp(port->link_layer, "InfiniBand") != 0 && strcmp(port->link_layer, "IB") != 0)
-        return port->link_layer;
-    return port->state < 2 ? "down" : NULL;
-}
-
-static void consider(struct search *search, const umad_port_t *port)
-{
-    const char *reason = objection(port);
-    const enum fitness fitness = port->state == 4 ? ACTIVE : LINKED;
-
-    if (reason != NULL) {
-        g_string_append_printf(search->passed_over, "%s%s port %d is %s",
-                               search->passed_over->len > 0 ? ", " : "", port->ca_name, port->portnum,
-                               reason);
-    } else if (fitness > search->fitness) {
-        search->fitness = fitness;
-        g_strlcpy(search->best.adapter, port->ca_name, sizeof search->best.adapter);
-        search->best.number = port->portnum;
-        search->best.pkey_index = management_pkey_index(port);
-    }
-}
-
-bool local_port_choose(struct local_choice *choice, GError **error)
-{
-    char names[MAX_ADAPTERS][UMAD_CA_NAME_LEN];
-    g_autoptr(GString) passed_over = g_string_new(NULL);
-    struct search search = {.passed_over = passed_over};
-    const int count = umad_get_cas_names(names, MAX_ADAPTERS);
-
-    for (int i = 0; i < count && search.fitness != ACTIVE; i++) {
-        umad_ca_t adapter;
-
-        if (umad_get_ca(names[i], &adapter) < 0)
-            continue;
-        for (int number = 0; number < UMAD_CA_MAX_PORTS; number++)
-            if (adapter.ports[number] != NULL)
-                consider(&search, adapter.ports[number]);
-        umad_release_ca(&adapter);
-    }
-    *choice = search.best;
-    if (search.fitness != UNFIT)
-        return true;
-    return fail(error, ERROR_NOT_FOUND, "no device: %s",
-                passed_over->len > 0 ? passed_over->str : "this host has no InfiniBand adapter");
-}
-
-static int open_device(const struct local_choice *choice, GError **error)
+static bool open_channel(struct local_channel *channel, const struct local_name *name, GError **error)
 {
     privilege_raise();
     errno = 0;
-    const int descriptor = umad_open_port(choice->adapter, choice->number);
-    const int cause = errno != 0 ? errno : -descriptor;
+    channel->descriptor = umad_open_port(name->adapter, name->number);
+    const int cause = errno != 0 ? errno : -channel->descriptor;
     privilege_lower();
 
-    if (descriptor >= 0)
-        return descriptor;
+    if (channel->descriptor >= 0) {
+        const int flags = fcntl(umad_get_fd(channel->descriptor), F_GETFL);
+
+        channel->never_blocks = flags >= 0 && (flags & O_NONBLOCK) != 0;
+        return true;
+    }
     if (cause == EACCES || cause == EPERM)
-        fail(error, ERROR_PERMISSION,
-             "no permission: cannot open the umad device of %s port %d; start as root", choice->adapter,
-             choice->number);
-    else
-        fail(error, ERROR_SYSTEM, "no device: cannot open %s port %d: %s; is the ib_umad module loaded?",
-             choice->adapter, choice->number, g_strerror(cause));
-    return -1;
+        return fail(error, ERROR_PERMISSION,
+                    "no permission: cannot open the umad device of %s port %d; start as root", name->adapter,
+                    name->number);
+    return fail(error, ERROR_SYSTEM, "no device: cannot open %s port %d: %s; is the ib_umad module loaded?",
+                name->adapter, name->number, g_strerror(cause));
+}
+
+static bool register_class(struct local_channel *channel, const struct local_name *name, int class,
+                           GError **error)
+{
+    channel->agent = umad_register(channel->descriptor, class, 1, 0, NULL);
+    return channel->agent >= 0 ||
+           fail(error, ERROR_SYSTEM,
+                "no device: %s port %d takes no management packets; is it a virtual function?", name->adapter,
+                name->number);
+}
+
+static bool open_channels(struct local_port *port, GError **error)
+{
+    const struct local_choice *choice = &port->choice;
+
+    if (!open_channel(&port->perf, &choice->perf, error))
+        return false;
+    if (strcmp(choice->perf.adapter, choice->smp.adapter) == 0)
+        port->smp = port->perf;
+    else if (!open_channel(&port->smp, &choice->smp, error))
+        return false;
+    return register_class(&port->smp, &choice->smp, UMAD_CLASS_SUBN_DIRECTED_ROUTE, error) &&
+           register_class(&port->perf, &choice->perf, UMAD_CLASS_PERF_MGMT, error);
 }
 
 struct local_port *local_port_open(const struct local_choice *choice, GError **error)
 {
-    struct local_port port = {.choice = *choice, .descriptor = open_device(choice, error)};
+    struct local_port *port = g_new0(struct local_port, 1);
 
-    if (port.descriptor < 0)
+    port->choice = *choice;
+    port->perf.descriptor = port->smp.descriptor = -1;
+    if (!open_channels(port, error)) {
+        local_port_close(port);
         return NULL;
-    port.smp_agent = umad_register(port.descriptor, UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1, 0, NULL);
-    port.perf_agent = umad_register(port.descriptor, UMAD_CLASS_PERF_MGMT, 1, 0, NULL);
-    if (port.smp_agent >= 0 && port.perf_agent >= 0)
-        return g_memdup2(&port, sizeof port);
-    fail(error, ERROR_SYSTEM, "no device: %s port %d takes no management packets; is it a virtual function?",
-         choice->adapter, choice->number);
-    umad_close_port(port.descriptor);
-    return NULL;
+    }
+    local_port_refresh(port);
+    return port;
 }
 
 void local_port_close(struct local_port *port)
 {
-    if (port != NULL)
-        umad_close_port(port->descriptor);
+    if (port == NULL)
+        return;
+    if (port->smp.descriptor >= 0 && port->smp.descriptor != port->perf.descriptor)
+        umad_close_port(port->smp.descriptor);
+    if (port->perf.descriptor >= 0)
+        umad_close_port(port->perf.descriptor);
     g_free(port);
+}
+
+int local_port_find_pkey(const struct local_port *port, uint16_t pkey)
+{
+    int limited = -1;
+
+    for (int i = 0; i < MAX_PKEYS; i++) {
+        if (port->pkeys[i] == (pkey | FULL_MEMBER))
+            return i;
+        if (port->pkeys[i] == (pkey & ~FULL_MEMBER) && limited < 0)
+            limited = i;
+    }
+    return limited;
+}
+
+bool local_port_refresh(struct local_port *port)
+{
+    uint16_t pkeys[MAX_PKEYS] = {0};
+    umad_port_t current;
+
+    if (umad_get_port(port->choice.perf.adapter, port->choice.perf.number, &current) < 0)
+        return false;
+    for (unsigned i = 0; i < MIN(current.pkeys_size, MAX_PKEYS); i++)
+        pkeys[i] = current.pkeys[i];
+    umad_release_port(&current);
+    if (memcmp(port->pkeys, pkeys, sizeof pkeys) == 0)
+        return false;
+    memcpy(port->pkeys, pkeys, sizeof pkeys);
+    port->pkey_index = (uint16_t)MAX(local_port_find_pkey(port, MANAGEMENT_PARTITION), 0);
+    return true;
+}
+
+static int receive_on_either(const struct local_port *port, void *buffer, int *length, int timeout_ms)
+{
+    struct pollfd watched[] = {{.fd = umad_get_fd(port->smp.descriptor), .events = POLLIN},
+                               {.fd = umad_get_fd(port->perf.descriptor), .events = POLLIN}};
+    const int ready = poll(watched, G_N_ELEMENTS(watched), timeout_ms);
+
+    if (ready <= 0)
+        return ready == 0 ? -ETIMEDOUT : -EIO;
+    return umad_recv(watched[0].revents != 0 ? port->smp.descriptor : port->perf.descriptor, buffer, length,
+                     0);
+}
+
+int local_port_receive(const struct local_port *port, void *buffer, int *length, int timeout_ms)
+{
+    const int room = *length;
+
+    if (port->smp.descriptor != port->perf.descriptor)
+        return receive_on_either(port, buffer, length, timeout_ms);
+    /* During a sweep a reply is usually waiting, and polling first would be a third of the system calls. */
+    if (port->perf.never_blocks) {
+        const int result = umad_recv(port->perf.descriptor, buffer, length, 0);
+
+        if (result >= 0 || errno != EAGAIN)
+            return result;
+        *length = room;
+    }
+    return umad_recv(port->perf.descriptor, buffer, length, timeout_ms);
 }

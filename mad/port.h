@@ -6,18 +6,30 @@
 #include <stdint.h>
 
 #define ADAPTER_NAME_SIZE 20
+#define MAX_PKEYS 128
 
-struct local_choice {
+/* One port of one of the kernel's devices. */
+struct local_name {
     char adapter[ADAPTER_NAME_SIZE];
     int number;
-    uint16_t pkey_index; /* of the management P_Key */
+};
+
+/* The two are the same, except on multi-plane adapters, which have a separate device for SMPs. */
+struct local_choice {
+    struct local_name perf, smp;
+    uint64_t guid;
+};
+
+struct local_channel {
+    int descriptor, agent;
+    bool never_blocks; /* a read may be tried without polling first */
 };
 
 struct local_port {
     struct local_choice choice;
-    int descriptor;
-    int smp_agent;
-    int perf_agent;
+    struct local_channel perf, smp; /* they share a descriptor if they share a device */
+    uint16_t pkeys[MAX_PKEYS];
+    uint16_t pkey_index; /* of the management P_Key */
 };
 
 /* The first active InfiniBand port, or else the first with a link. The error starts with "no device". */
@@ -26,3 +38,12 @@ bool local_port_choose(struct local_choice *choice, GError **error);
 /* Registers as a pure client: nothing unasked is delivered, and IsSM is never set. */
 struct local_port *local_port_open(const struct local_choice *choice, GError **error);
 void local_port_close(struct local_port *port);
+
+/* Rereads the P_Key table, which the subnet manager may rewrite. Returns whether it changed. */
+bool local_port_refresh(struct local_port *port);
+
+/* The index of a key of that partition, preferring full membership; -1 if there is none. */
+int local_port_find_pkey(const struct local_port *port, uint16_t pkey);
+
+/* Like umad_recv(), on both channels. */
+int local_port_receive(const struct local_port *port, void *buffer, int *length, int timeout_ms);

@@ -6,7 +6,6 @@
 #include <stdbool.h>
 
 #define MAD_MAX_HOPS 63
-#define MAD_STATUS_REDIRECT 0x0002
 
 enum mad_class {
     CLASS_PERF = 0x04,
@@ -25,12 +24,15 @@ struct mad_address {
     uint32_t qkey;
     uint16_t lid;
     uint8_t service_level;
+    uint16_t pkey; /* 0 for the management partition */
 };
 
 /* One management agent and the requests that wait for it. The caller owns it, and starts it zeroed. */
 struct mad_target {
     const struct mad_route *route; /* for SMPs */
     struct mad_address address;    /* for PerfMgt */
+    /* Where the device has asked to be addressed instead, unless its LID is 0. It ends with a timeout. */
+    struct mad_address redirection;
     /* Its requests go on to different neighbours, so the silence of one says nothing about the others. */
     bool relays;
 

@@ -70,6 +70,18 @@ struct sm_info smp_sm_info(const uint8_t *data)
     };
 }
 
+enum fec_mode smp_fec_mode(const uint8_t *port_info_extended)
+{
+    /* 1 is the Fire code and 3 low-latency Reed-Solomon, which perfquery also reads in the plain layout. */
+    const uint32_t mode = field(port_info_extended, IB_PORT_EXT_FEC_MODE_ACTIVE_F);
+
+    if ((field(port_info_extended, IB_PORT_EXT_CAPMASK_F) & 1) == 0)
+        return FEC_UNTOLD;
+    if (mode == 0)
+        return FEC_NONE;
+    return mode == 2 || mode == 4 ? FEC_REED_SOLOMON : FEC_OTHER;
+}
+
 bool smp_may_be_fdr10(const struct node_info *node, const struct port_info *port)
 {
     /* Mellanox's chips from ConnectX-3 and SwitchX to ConnectX-6 and Quantum, under any vendor's id. */

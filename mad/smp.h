@@ -12,6 +12,7 @@ enum smp_attribute {
     SMP_NODE_INFO = 0x0011,
     SMP_PORT_INFO = 0x0015,
     SMP_SM_INFO = 0x0020,
+    SMP_PORT_INFO_EXTENDED = 0x0033,
     SMP_MELLANOX_PORT_INFO = 0xff90,
 };
 
@@ -34,9 +35,19 @@ enum manager_state {
     MANAGER_MASTER
 };
 
+/* FEC_UNTOLD is a port that does not say, and FEC_OTHER any code that is not counted as Reed-Solomon. */
+enum fec_mode {
+    FEC_UNASKED,
+    FEC_UNTOLD,
+    FEC_NONE,
+    FEC_OTHER,
+    FEC_REED_SOLOMON
+};
+
 #define PORT_CAP_IS_SM 0x0002
 #define PORT_CAP_EXTENDED_SPEEDS 0x4000
 #define PORT_CAP_MASK2 0x8000
+#define PORT_CAP2_PORT_INFO_EXTENDED 0x0002
 #define PORT_CAP2_EXTENDED_SPEEDS2 0x0800
 
 struct node_info {
@@ -64,6 +75,7 @@ bool smp_node_info(const uint8_t *data, struct node_info *info);
 bool smp_port_info(const uint8_t *data, struct port_info *info);
 
 struct sm_info smp_sm_info(const uint8_t *data);
+enum fec_mode smp_fec_mode(const uint8_t *port_info_extended);
 
 /* FDR10 shows as QDR in PortInfo. Only a vendor attribute, on some chips, tells them apart. */
 bool smp_may_be_fdr10(const struct node_info *node, const struct port_info *port);

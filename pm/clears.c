@@ -15,6 +15,7 @@
 #define COUNTER_SELECT 2
 #define EXTENDED_COUNTER_SELECT2 4
 #define BASIC_COUNTER_SELECT2 18
+#define FEC_COUNTER_SELECT 8
 #define EVERY_VL 0xffff
 
 enum phase {
@@ -39,10 +40,10 @@ struct worker {
     enum layout layout;
 };
 
-static bool device_has(const struct device *device, enum layout layout)
+static bool device_has(const struct device *device, uint32_t id, enum layout layout)
 {
     return layout == LAYOUT_BASIC || (layout == LAYOUT_EXTENDED && (device->plan->features & HAS_EXTENDED)) ||
-           (device->offer.answered & LAYOUT_BIT(layout)) != 0;
+           (costly_layouts(device, id) & LAYOUT_BIT(layout)) != 0;
 }
 
 static uint32_t select_bits(enum layout layout, uint8_t select)
@@ -51,14 +52,14 @@ static uint32_t select_bits(enum layout layout, uint8_t select)
 }
 
 /* An order clears every copy of a counter, so that other tools see it cleared too. */
-static void select_ordered(const struct device *device, counter_mask chosen, uint32_t *selects)
+static void select_ordered(const struct device *device, uint32_t id, counter_mask chosen, uint32_t *selects)
 {
     while (chosen != 0) {
         const struct place *places = counters[counter_take(&chosen)].places;
 
         for (const struct place *place = places; place < places + PLACES_PER_COUNTER; place++)
             if (place->layout != LAYOUT_NONE && (place->needs & ~device->plan->features) == 0 &&
-                device_has(device, place->layout))
+                device_has(device, id, place->layout))
                 selects[place->layout] |= select_bits(place->layout, place->select);
     }
 }
@@ -81,7 +82,7 @@ static void select_filling(const struct device *device, uint32_t id, uint32_t *s
         const struct step *step = &device->plan->steps[layout];
         const enum bank first = (enum bank)layouts[layout].set;
 
-        for (size_t i = 0; i < step->field_count && device_has(device, layout); i++)
+        for (size_t i = 0; i < step->field_count && device_has(device, id, layout); i++)
             for (unsigned vl = 0; vl < MAX(layouts[layout].vls, 1); vl++)
                 if (is_filling(device->sweep, first + vl, id, &step->fields[i]))
                     selects[layout] |= UINT32_C(1) << (step->fields[i].select + vl);
@@ -101,7 +102,10 @@ static void encode_clear(const struct mad_request *request, uint8_t *data)
     const uint32_t second = htobe32(select >> 16);
 
     query_encode(request, data);
-    memcpy(&data[COUNTER_SELECT], &first, sizeof first);
+    if (layouts[worker->layout].set == SET_FEC)
+        memset(&data[FEC_COUNTER_SELECT], 0xff, sizeof(uint64_t)); /* they are cleared together */
+    else
+        memcpy(&data[COUNTER_SELECT], &first, sizeof first);
     if (worker->layout == LAYOUT_EXTENDED)
         memcpy(&data[EXTENDED_COUNTER_SELECT2], &second, sizeof second);
     else if (worker->layout == LAYOUT_BASIC)
@@ -191,7 +195,7 @@ static void choose_on_device(struct clearing *clearing, struct device *device, c
             clearing->failures += ordered[id] != 0 && sweep->topology->ports[id].linked;
             continue;
         }
-        select_ordered(device, ordered[id], clearing->selects[id]);
+        select_ordered(device, id, ordered[id], clearing->selects[id]);
         if (sweep->config->error_clear != 0)
             select_filling(device, id, clearing->selects[id]);
         any |= memcmp(clearing->selects[id], nothing, sizeof nothing) != 0;

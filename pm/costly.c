@@ -7,7 +7,6 @@
 #include <inttypes.h>
 
 #define UNANSWERED_PROBES_UNTIL_REFUSAL 3
-#define COSTLY_SOURCE 1
 
 static unsigned layouts_of(unsigned sets)
 {
@@ -21,7 +20,33 @@ static unsigned layouts_of(unsigned sets)
 
 static unsigned undecided(const struct device *device, unsigned sets)
 {
-    return layouts_of(sets) & ~(device->offer.answered | device->offer.refused);
+    /* One answer tells for both of the FEC attribute's layouts. */
+    return layouts_of(sets) &
+           ~(device->offer.answered | device->offer.refused | LAYOUT_BIT(LAYOUT_FEC_TOTALS));
+}
+
+/* Links slower than FDR10 have no error correction. */
+static bool fec_is_open(const struct device *device, uint32_t id)
+{
+    return (device->offer.answered & LAYOUT_BIT(LAYOUT_FEC_LANES)) != 0 &&
+           device->sweep->topology->ports[id].speed >= SPEED_FDR10;
+}
+
+unsigned costly_layouts(const struct device *device, uint32_t id)
+{
+    const unsigned others = device->offer.answered & ~LAYOUT_BIT(LAYOUT_FEC_LANES);
+    const enum fec_mode mode = fec_is_open(device, id) ? subnet_fec(device->sweep->subnet, id) : FEC_NONE;
+
+    if (mode == FEC_UNASKED || mode == FEC_NONE)
+        return others;
+    return others | LAYOUT_BIT(mode == FEC_REED_SOLOMON && (device->plan->features & HAS_FEC_TOTALS)
+                                   ? LAYOUT_FEC_TOTALS
+                                   : LAYOUT_FEC_LANES);
+}
+
+static uint64_t source_of(enum layout layout)
+{
+    return layout == LAYOUT_FEC_TOTALS ? 2 : 1;
 }
 
 /* The set's banks that the port has, a bit for each. */
@@ -53,7 +78,7 @@ unsigned costly_record(struct device *device, uint32_t id, enum layout layout, c
                               .data = reply->data,
                               .time = reply->time,
                               .capacity = port->capacity,
-                              .source = COSTLY_SOURCE};
+                              .source = source_of(layout)};
     unsigned evidence = 0;
 
     for (uint32_t banks = banks_of(layouts[layout].set, port); banks != 0;) {
@@ -66,20 +91,21 @@ unsigned costly_record(struct device *device, uint32_t id, enum layout layout, c
     return evidence;
 }
 
-static counter_mask offered_in(const struct device *device, enum counter_set set, enum bank bank)
+static counter_mask offered_in(const struct device *device, uint32_t id, enum counter_set set, enum bank bank)
 {
+    const unsigned read = layouts_of(SET_BIT(set)) & costly_layouts(device, id);
     counter_mask offered = 0;
 
     for (enum layout layout = 0; layout < LAYOUT_COUNT; layout++)
-        if (layouts[layout].set == set && (device->offer.answered & LAYOUT_BIT(layout)) &&
-            covers(layout, bank))
+        if ((read & LAYOUT_BIT(layout)) && covers(layout, bank))
             offered |= device->plan->steps[layout].counters;
     return offered;
 }
 
-static void finish_set(struct device *device, uint32_t id, enum counter_set set, usec_t time)
+static void finish_set(struct device *device, uint32_t id, enum layout last, usec_t time)
 {
     struct sweep *sweep = device->sweep;
+    const enum counter_set set = layouts[last].set;
 
     for (uint32_t banks = banks_of(set, &sweep->topology->ports[id]); banks != 0;) {
         const enum bank bank = take_bank(&banks);
@@ -88,7 +114,8 @@ static void finish_set(struct device *device, uint32_t id, enum counter_set set,
             sweep_take_back(sweep, bank, id);
         else
             ledger_close(image_draft_bank(sweep->draft, sweep->previous, bank), id,
-                         offered_in(device, set, bank), MAX(time, sweep->draft->started), COSTLY_SOURCE);
+                         offered_in(device, id, set, bank), MAX(time, sweep->draft->started),
+                         source_of(last));
     }
 }
 
@@ -104,7 +131,19 @@ static void on_counters(const struct mad_request *request, const struct mad_repl
     else
         read->failed_sets |= (uint8_t)SET_BIT(set);
     if (--read->answers_due[set] == 0)
-        finish_set(device, request->item, set, reply->time);
+        finish_set(device, request->item, layout, reply->time);
+}
+
+/* The totals stay, so that they go on no lower when the set comes back. */
+static void withdraw(struct sweep *sweep, enum counter_set set, uint32_t id)
+{
+    for (enum bank bank = (enum bank)set; bank < (set == SET_VL ? BANK_COUNT : set + 1); bank++)
+        if (image_cell(sweep->draft, bank, COLUMN_OFFERED, id) != 0) {
+            struct table *table = image_draft_bank(sweep->draft, sweep->previous, bank);
+
+            table_set(table, COLUMN_OFFERED, id, 0);
+            table_set(table, COLUMN_STUCK, id, 0);
+        }
 }
 
 /* Returns false if the budget is too small. */
@@ -112,16 +151,24 @@ static bool read_set(struct device *device, uint32_t id, enum counter_set set, u
 {
     static const struct mad_operation operation = {CLASS_PERF, .encode = query_encode, .done = on_counters};
     struct sweep *sweep = device->sweep;
-    const unsigned wanted = layouts_of(SET_BIT(set)) & device->offer.answered;
-    const unsigned cost = (unsigned)__builtin_popcount(wanted);
 
-    if (undecided(device, SET_BIT(set)) != 0 || sweep->reads[id].state != READ_DONE ||
-        !sweep->topology->ports[id].linked)
+    if (undecided(device, SET_BIT(set)) != 0 || sweep->reads[id].state != READ_DONE)
         return true;
+    const bool linked = sweep->topology->ports[id].linked;
+    const bool asks_mode =
+        set == SET_FEC && fec_is_open(device, id) && subnet_fec(sweep->subnet, id) == FEC_UNASKED;
+    const unsigned wanted = linked ? layouts_of(SET_BIT(set)) & costly_layouts(device, id) : 0;
+    const unsigned cost = (unsigned)__builtin_popcount(wanted) + asks_mode;
+
     if (cost > *budget)
         return false;
     *budget -= cost;
-    sweep->reads[id].answers_due[set] = (uint8_t)cost;
+    if (asks_mode)
+        subnet_ask_fec(sweep->subnet, id);
+    /* A link that went down, or now has no error correction, must not go on showing its last reading. */
+    if (wanted == 0)
+        withdraw(sweep, set, id);
+    sweep->reads[id].answers_due[set] = (uint8_t)__builtin_popcount(wanted);
     for (enum layout layout = 0; layout < LAYOUT_COUNT; layout++)
         if (wanted & LAYOUT_BIT(layout))
             query_submit(query_new(device, &operation, id, layout));
@@ -220,24 +267,13 @@ static void probe_next(struct device *device)
     query_submit(request);
 }
 
-static void withdraw(struct sweep *sweep, enum bank bank)
-{
-    struct table *table = image_draft_bank(sweep->draft, sweep->previous, bank);
-
-    for (uint32_t id = 0; id < sweep->topology->port_span; id++) {
-        table_set(table, COLUMN_OFFERED, id, 0);
-        table_set(table, COLUMN_STUCK, id, 0);
-    }
-}
-
 void costly_finish(struct sweep *sweep)
 {
     const unsigned turned_off = sweep->sets_on & ~sweep->orders->sets;
 
-    /* Their totals stay, so that they go on no lower when the set comes back. */
-    for (enum bank bank = BANK_MAIN + 1; bank < BANK_COUNT; bank++)
-        if (sweep->draft->banks[bank] != NULL && (turned_off & SET_BIT(MIN(bank, BANK_VL0))))
-            withdraw(sweep, bank);
+    for (enum counter_set set = 0; set < SET_COUNT; set++)
+        for (uint32_t id = 0; id < sweep->topology->port_span && (turned_off & SET_BIT(set)); id++)
+            withdraw(sweep, set, id);
     sweep->sets_on = sweep->orders->sets;
     for (guint i = 0; i < sweep->devices->len; i++) {
         struct device *device = sweep_device(sweep, i);

@@ -24,6 +24,15 @@
         layout, 32, width, 0, 0                                                                              \
     }
 
+#define FEC_TOTAL(offset)                                                                                    \
+    {                                                                                                        \
+        LAYOUT_FEC_TOTALS, offset, 32, 0, HAS_FEC_TOTALS                                                     \
+    }
+#define FEC_LANES(offset)                                                                                    \
+    {                                                                                                        \
+        LAYOUT_FEC_LANES, offset, 32, 0, 0                                                                   \
+    }
+
 /* clang-format off */
 const struct counter_info counters[COUNTER_COUNT] = {
     [XMIT_BYTES] = {"xmit_bytes", "bytes sent", KIND_BYTES, SET_MAIN, 31, 31,
@@ -90,11 +99,11 @@ const struct counter_info counters[COUNTER_COUNT] = {
         SET_MAIN, 0, 0,
         {EXTENDED(1408, 29, HAS_WIDE_ERRORS | HAS_QP1_DROPPED), BASIC(160, 16, 17, HAS_QP1_DROPPED)}},
     [FEC_CORRECTED_BLOCKS] = {"fec_corrected_blocks", "blocks repaired by forward error correction", KIND_ERRORS,
-        SET_FEC, 0, 0, {{0}}},
+        SET_FEC, 0, 0, {FEC_TOTAL(1120), FEC_LANES(352)}},
     [FEC_UNCORRECTABLE_BLOCKS] = {"fec_uncorrectable_blocks", "blocks beyond forward error correction",
-        KIND_ERRORS, SET_FEC, 0, 0, {{0}}},
+        KIND_ERRORS, SET_FEC, 0, 0, {FEC_TOTAL(1152), FEC_LANES(736)}},
     [FEC_CORRECTED_SYMBOLS] = {"fec_corrected_symbols", "symbols repaired by Reed-Solomon error correction",
-        KIND_ERRORS, SET_FEC, 0, 0, {{0}}},
+        KIND_ERRORS, SET_FEC, 0, 0, {FEC_TOTAL(1184)}},
     [LOCAL_PHYSICAL_ERRORS] = {"local_physical_errors", "packets received with a bad CRC or physical error",
         KIND_ERRORS, SET_DETAIL, 0, 0, DETAIL(LAYOUT_RCV_DETAILS, 0)},
     [MALFORMED_PACKETS] = {"malformed_packets", "packets received with a bad header or length", KIND_ERRORS,
@@ -119,16 +128,18 @@ const struct counter_info counters[COUNTER_COUNT] = {
 /* clang-format on */
 
 const struct layout_info layouts[LAYOUT_COUNT] = {
-    [LAYOUT_EXTENDED] = {"PortCountersExtended", 0x1d, SET_MAIN, 0, false},
-    [LAYOUT_BASIC] = {"PortCounters", 0x12, SET_MAIN, 0, false},
-    [LAYOUT_RCV_DETAILS] = {"PortRcvErrorDetails", 0x15, SET_DETAIL, 0, false},
-    [LAYOUT_DISCARD_DETAILS] = {"PortXmitDiscardDetails", 0x16, SET_DETAIL, 0, false},
-    [LAYOUT_VL_WAIT] = {"PortVLXmitWaitCounters", 0x1c, SET_VL, 16, false},
-    [LAYOUT_VL_DATA] = {"PortVLOpData", 0x1a, SET_VL, 16, true},
-    [LAYOUT_VL_PACKETS] = {"PortVLOpPackets", 0x19, SET_VL, 16, true},
-    [LAYOUT_VL_CONGESTION] = {"SwPortVLCongestion", 0x30, SET_VL, 16, false},
-    [LAYOUT_VL_TIME_CONG] = {"PortVLXmitTimeCong", 0x35, SET_VL, 15, false},
-    [LAYOUT_SAMPLES] = {"PortSamplesControl", 0x10, SET_MAIN, 0, false},
+    [LAYOUT_EXTENDED] = {"PortCountersExtended", 0x1d, .set = SET_MAIN},
+    [LAYOUT_BASIC] = {"PortCounters", 0x12, .set = SET_MAIN},
+    [LAYOUT_RCV_DETAILS] = {"PortRcvErrorDetails", 0x15, .set = SET_DETAIL},
+    [LAYOUT_DISCARD_DETAILS] = {"PortXmitDiscardDetails", 0x16, .set = SET_DETAIL},
+    [LAYOUT_VL_WAIT] = {"PortVLXmitWaitCounters", 0x1c, SET_VL, .vls = 16},
+    [LAYOUT_VL_DATA] = {"PortVLOpData", 0x1a, SET_VL, .vls = 16, .by_opcode = true},
+    [LAYOUT_VL_PACKETS] = {"PortVLOpPackets", 0x19, SET_VL, .vls = 16, .by_opcode = true},
+    [LAYOUT_VL_CONGESTION] = {"SwPortVLCongestion", 0x30, SET_VL, .vls = 16},
+    [LAYOUT_VL_TIME_CONG] = {"PortVLXmitTimeCong", 0x35, SET_VL, .vls = 15},
+    [LAYOUT_FEC_LANES] = {"PortExtendedSpeedsCounters", 0x1f, SET_FEC, .lanes = 12},
+    [LAYOUT_FEC_TOTALS] = {"PortExtendedSpeedsCounters", 0x1f, .set = SET_FEC},
+    [LAYOUT_SAMPLES] = {"PortSamplesControl", 0x10, .set = SET_MAIN},
 };
 
 counter_mask counters_of_kind(enum counter_set set, enum counter_kind kind)

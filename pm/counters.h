@@ -90,7 +90,9 @@ enum layout {
     LAYOUT_VL_PACKETS,
     LAYOUT_VL_CONGESTION,
     LAYOUT_VL_TIME_CONG,
-    LAYOUT_SAMPLES, /* holds no counter, only the length of a tick */
+    LAYOUT_FEC_LANES,
+    LAYOUT_FEC_TOTALS, /* the same attribute, while the link uses Reed-Solomon */
+    LAYOUT_SAMPLES,    /* holds no counter, only the length of a tick */
     LAYOUT_COUNT
 };
 
@@ -101,7 +103,8 @@ enum feature {
     HAS_WIDE_ERRORS = 1 << 2, /* and all the rest: one request a port */
     HAS_XMIT_WAIT = 1 << 3,
     HAS_QP1_DROPPED = 1 << 4,
-    FEATURE_COMBINATIONS = 1 << 5,
+    HAS_FEC_TOTALS = 1 << 5,
+    FEATURE_COMBINATIONS = 1 << 6,
 };
 
 /* Where a counter lies in a layout. In a per-VL layout this is VL 0, and the other VLs follow it. */
@@ -133,6 +136,7 @@ struct layout_info {
     enum counter_set set;
     uint8_t vls; /* how many VLs it covers; 0 for the whole port */
     bool by_opcode;
+    uint8_t lanes; /* each counter is that many in a row, to be added up; 0 for just one */
 };
 
 extern const struct layout_info layouts[LAYOUT_COUNT];

@@ -46,6 +46,7 @@ static void place_device(struct device *device, const uint32_t *ports, uint32_t 
     if (lid != device->lid) {
         device->moved = true;
         device->lid = lid;
+        device->target.redirection.lid = 0;
         device->target.address = (struct mad_address){.lid = lid, .qp = 1, .qkey = UMAD_QKEY};
         /* Another device may have given the last answer about what is offered. */
         device_forget_offer(device);

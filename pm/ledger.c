@@ -58,13 +58,21 @@ unsigned ledger_record(struct table *bank, uint32_t port, const struct reading *
     const bool same_registers = table_get(bank, COLUMN_SOURCE, port) == reading->source;
     counter_mask known = table_get(bank, COLUMN_KNOWN, port);
     counter_mask stuck = table_get(bank, COLUMN_STUCK, port) & ~step->counters;
+    const unsigned lanes = layouts[step->layout].lanes;
     unsigned evidence = 0;
 
     for (const struct field *field = step->fields; field < step->fields + step->field_count; field++) {
         const counter_mask bit = COUNTER_BIT(field->counter);
-        const uint64_t raw = field_read(field, reading->data, reading->vl);
+        uint64_t raw = field_read(field, reading->data, reading->vl);
+        bool at_ceiling = raw >= field_ceiling(field);
 
-        if (raw >= field_ceiling(field)) {
+        for (unsigned lane = 1; lane < lanes; lane++) {
+            const uint64_t part = field_read(field, reading->data, lane);
+
+            raw += part;
+            at_ceiling |= part >= field_ceiling(field);
+        }
+        if (at_ceiling) {
             stuck |= bit;
             /* A narrow counter truly reached its ceiling. No link fills 64 bits: that is a device's fault. */
             if (field->width == 64)

@@ -9,6 +9,7 @@
 #define CAP_EXTENDED_WIDTH 0x0200
 #define CAP_EXTENDED_WIDTH_NO_CAST 0x0400
 #define CAP_XMIT_WAIT 0x1000
+#define CAP_RS_FEC 0x4000
 #define CAP_QP1_DROPPED 0x8000
 #define CAP2_ADDITIONAL_EXTENDED 0x0002
 
@@ -23,22 +24,23 @@ unsigned plan_features(const uint8_t *class_port_info)
 
     return (extended ? HAS_EXTENDED : 0U) | (mask & CAP_EXTENDED_WIDTH ? HAS_CAST_COUNTS : 0U) |
            (extended && (mask2 & CAP2_ADDITIONAL_EXTENDED) ? HAS_WIDE_ERRORS : 0U) |
-           (mask & CAP_XMIT_WAIT ? HAS_XMIT_WAIT : 0U) | (mask & CAP_QP1_DROPPED ? HAS_QP1_DROPPED : 0U);
+           (mask & CAP_RS_FEC ? HAS_FEC_TOTALS : 0U) | (mask & CAP_XMIT_WAIT ? HAS_XMIT_WAIT : 0U) |
+           (mask & CAP_QP1_DROPPED ? HAS_QP1_DROPPED : 0U);
 }
 
-/* In each set, the first of the counter's places that the device has. */
+/* All of the counter's places that the device has, but of those in the main set only the first. */
 static void place_counter(struct plan *plan, enum counter counter)
 {
-    bool placed[SET_COUNT] = {false};
+    bool in_main_set = false;
 
     for (size_t i = 0; i < PLACES_PER_COUNTER; i++) {
         const struct place *place = &counters[counter].places[i];
         struct step *step = &plan->steps[place->layout];
 
         if (place->layout == LAYOUT_NONE || (place->needs & ~plan->features) != 0 ||
-            placed[layouts[place->layout].set])
+            (in_main_set && layouts[place->layout].set == SET_MAIN))
             continue;
-        placed[layouts[place->layout].set] = true;
+        in_main_set |= layouts[place->layout].set == SET_MAIN;
         step->layout = place->layout;
         step->counters |= COUNTER_BIT(counter);
         step->fields[step->field_count++] = (struct field){
@@ -67,9 +69,9 @@ const struct plan *plan_for(unsigned features)
 }
 
 /* No counter starts in an attribute's last eight bytes, so one wide load serves every width. */
-uint64_t field_read(const struct field *field, const uint8_t *data, unsigned vl)
+uint64_t field_read(const struct field *field, const uint8_t *data, unsigned index)
 {
-    const unsigned offset = field->offset + vl * field->width;
+    const unsigned offset = field->offset + index * field->width;
     uint64_t word = 0;
 
     memcpy(&word, data + offset / 8, sizeof word);

@@ -32,8 +32,8 @@ unsigned plan_features(const uint8_t *class_port_info);
 /* Never freed. */
 const struct plan *plan_for(unsigned features);
 
-/* The value on the wire, for the VL in a per-VL layout and otherwise with `vl` 0. */
-uint64_t field_read(const struct field *field, const uint8_t *data, unsigned vl);
+/* The value on the wire. `index` is the VL or lane in a layout that has those, and otherwise 0. */
+uint64_t field_read(const struct field *field, const uint8_t *data, unsigned index);
 
 /* Counters stop at all ones. A 64-bit word count is also of no use once its bytes overflow. */
 static inline uint64_t field_ceiling(const struct field *field)

@@ -5,7 +5,7 @@
 
 static uint64_t source_of(const struct plan *plan)
 {
-    return plan->features + 1U;
+    return (plan->features & ~(unsigned)HAS_FEC_TOTALS) + 1U;
 }
 
 static void close_row(struct sweep *sweep, uint32_t id, const struct plan *plan)
@@ -69,7 +69,7 @@ static void fall_back_to_basic(struct device *device, const struct plan *plan)
     g_message("\"%s\" (0x%016" PRIx64
               ") refuses the 64-bit counters that it advertises; using the narrow ones",
               device_node(device)->name, device_node(device)->guid);
-    device->plan = plan_for(plan->features & (HAS_XMIT_WAIT | HAS_QP1_DROPPED));
+    device->plan = plan_for(plan->features & (HAS_XMIT_WAIT | HAS_QP1_DROPPED | HAS_FEC_TOTALS));
 }
 
 static void on_counters(const struct mad_request *request, const struct mad_reply *reply)
@@ -159,6 +159,8 @@ bool reader_read(struct device *device)
 
 void reader_take_back(struct device *device, enum bank end, enum read_state state)
 {
+    /* The LID that it redirected us to may be the one that changed hands. */
+    device->target.redirection.lid = 0;
     for (uint32_t i = 0; i < device->port_count; i++) {
         for (enum bank bank = 0; bank < end; bank++)
             sweep_take_back(device->sweep, bank, device->ports[i]);

@@ -150,6 +150,8 @@ void reader_record_again(struct device *device, uint32_t id, enum layout layout,
 void costly_read(struct sweep *sweep);
 /* Ends sets that were turned off, and starts finding out what devices offer of those that are on. */
 void costly_finish(struct sweep *sweep);
+/* The costly layouts that a port which has been read can be asked for, by LAYOUT_BIT(). */
+unsigned costly_layouts(const struct device *device, uint32_t id);
 unsigned costly_record(struct device *device, uint32_t id, enum layout layout, const struct mad_reply *reply);
 
 /* rounds.c: reads every port, so that no count is credited to the wrong one. */

@@ -2,11 +2,15 @@
 
 #include "pm/sweep.h"
 
+/* Reading the P_Key table from sysfs would be a tenth of a small sweep. */
+#define PKEY_REFRESH_PERIOD (5 * USEC_PER_SEC)
+
 struct sweeper {
     const struct clock *clock;
     struct ids *ids;
     struct sweep sweep;
     struct sweep_status status;
+    usec_t pkeys_read;
     bool ever_opened;
 };
 
@@ -69,14 +73,36 @@ static void keep_port_open(struct sweeper *sweeper, GError **error)
         return;
     const bool found = local_port_choose(&choice, error);
 
-    if (found && open != NULL && strcmp(choice.adapter, open->choice.adapter) == 0 &&
-        choice.number == open->choice.number && choice.pkey_index == open->choice.pkey_index)
+    if (found && open != NULL && memcmp(&choice, &open->choice, sizeof choice) == 0)
         return;
     engine_attach(sweep->engine, NULL);
     if (found)
         engine_attach(sweep->engine, local_port_open(&choice, error));
     subnet_distrust(sweep->subnet);
     sweeper->ever_opened |= engine_port(sweep->engine) != NULL;
+}
+
+static void follow_pkeys(struct sweeper *sweeper)
+{
+    struct sweep *sweep = &sweeper->sweep;
+    struct local_port *port = engine_port(sweep->engine);
+    const bool trouble = sweep->previous != NULL && sweep->previous->census.silent_ports > 0;
+
+    if (port == NULL || (!trouble && sweep->draft->started - sweeper->pkeys_read < PKEY_REFRESH_PERIOD))
+        return;
+    sweeper->pkeys_read = sweep->draft->started;
+    if (local_port_refresh(port))
+        for (guint i = 0; i < sweep->devices->len; i++)
+            sweep_device(sweep, i)->silent = false;
+}
+
+/* The host's own port answers even when no other can. */
+static bool nobody_answers(const struct image *image)
+{
+    const struct census *census = &image->census;
+
+    return census->silent_ports > 1 &&
+           census->silent_ports + census->skipped_ports + 1 >= 2 * image->topology->links;
 }
 
 static char *describe_state(const struct sweep *sweep, const GError *error)
@@ -98,10 +124,14 @@ static char *describe_state(const struct sweep *sweep, const GError *error)
 
     if (port == NULL)
         return g_strdup(error != NULL ? error->message : "no device: the adapter failed or was removed");
+    if (health == SUBNET_OK && nobody_answers(sweep->previous))
+        return g_strdup_printf("no answer: no device answers counter requests from %s port %d; is it a full "
+                               "member of the default partition?",
+                               port->choice.perf.adapter, port->choice.perf.number);
     if (health == SUBNET_OK)
         return g_strdup("ok");
-    return g_strdup_printf("%s %s port %d%s", phrases[health].before, port->choice.adapter,
-                           port->choice.number, phrases[health].after);
+    return g_strdup_printf("%s %s port %d%s", phrases[health].before, port->choice.perf.adapter,
+                           port->choice.perf.number, phrases[health].after);
 }
 
 static void update_state(struct sweeper *sweeper, const GError *error)
@@ -177,6 +207,7 @@ const struct image *sweeper_sweep(struct sweeper *sweeper, const struct sweep_or
     if (sweeper->ever_opened) {
         sweep->orders = orders;
         begin_draft(sweeper);
+        follow_pkeys(sweeper);
         subnet_begin(sweep->subnet);
         devices_update(sweep);
         const usec_t reading_began = sweeper->clock->steady();

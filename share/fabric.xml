@@ -88,7 +88,14 @@
   </Pm>
 
   <!-- The subnet's name, as a group and as a label. -->
-  <Subnet Name="ib0"/>
+  <Subnet Name="ib0">
+    <!-- Needed only where reads are protected (M_Key level 2 or 3). Make this file root-only if it has a key. -->
+    <!--
+    <MKey>0x0123456789abcdef</MKey>
+    <MKeyFile>/var/cache/opensm/guid2mkey</MKeyFile>
+    <NeighborsFile>/var/cache/opensm/neighbors</NeighborsFile>
+    -->
+  </Subnet>
 
   <!-- Groups besides All, HFIs, SWs and the subnet. Each holds every port that any of its rules chooses. -->
   <!--

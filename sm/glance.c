@@ -31,6 +31,28 @@ void glance_at_port(struct port *port)
         submit(port, route_to(port, &operation, SMP_PORT_INFO));
 }
 
+static void on_fec(const struct mad_request *request, const struct mad_reply *reply)
+{
+    struct port *port = request->context;
+
+    if (reply->outcome == MAD_ANSWERED)
+        port->fec = (uint8_t)smp_fec_mode(reply->data);
+    else if (mad_unsupported(reply))
+        port->fec = FEC_UNTOLD;
+}
+
+void glance_at_fec(struct port *port)
+{
+    static const struct mad_operation operation = {.class = CLASS_DIRECTED_SMP, .done = on_fec};
+    const struct port_info *holder = &holder_of(port)->info;
+
+    if ((holder->capabilities & PORT_CAP_MASK2) == 0 ||
+        (holder->capabilities2 & PORT_CAP2_PORT_INFO_EXTENDED) == 0)
+        port->fec = FEC_UNTOLD;
+    else if (route_reaches(port))
+        submit(port, route_to(port, &operation, SMP_PORT_INFO_EXTENDED));
+}
+
 static void on_description(const struct mad_request *request, const struct mad_reply *reply)
 {
     struct port *port = request->context;
@@ -138,8 +160,10 @@ static void on_probe(const struct mad_request *request, const struct mad_reply *
     struct node_info info;
 
     port->probing = false;
-    if (reply->outcome != MAD_ANSWERED || !smp_node_info(reply->data, &info))
+    if (reply->outcome != MAD_ANSWERED || !smp_node_info(reply->data, &info)) {
+        route_guess_key(port);
         return;
+    }
     model_want(port);
     if (port->peer == NULL)
         return;

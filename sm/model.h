@@ -38,6 +38,8 @@ struct port {
     bool wanted, verified;
     bool mute; /* the link is up, but nothing answers through it */
     bool probing, fdr10, duplicate;
+    uint8_t fec;       /* enum fec_mode */
+    uint8_t key_guess; /* 0 for the key that we expect beyond it, or one of the distinct keys from 1 */
 };
 
 struct node {
@@ -134,11 +136,15 @@ bool route_reaches(const struct port *port);
 struct mad_request route_to(struct port *port, const struct mad_operation *operation, uint16_t attribute);
 struct mad_request route_beyond(struct port *port, const struct mad_operation *operation);
 
+/* Moves on to the next key to try beyond the port. Returns false when it starts again from the first. */
+bool route_guess_key(struct port *port);
+
 /* survey.c: handles everything that is wanted. */
 void survey(struct subnet *subnet);
 
 /* glance.c: these only submit. */
 void glance_at_port(struct port *port);
+void glance_at_fec(struct port *port);
 void glance_in_turn(struct subnet *subnet);
 void glance_at_every_lid(struct subnet *subnet);
 void glance_probe_mute(struct subnet *subnet);

@@ -1,6 +1,8 @@
 /* Directed routes: finding them, and addressing requests along them. */
 #include "sm/model.h"
 
+#include "config/keys.h"
+
 static bool leads_on(const struct port *port)
 {
     return has_own_route(port) && port->node->routable && !port->mute &&
@@ -66,6 +68,27 @@ bool route_reaches(const struct port *port)
     return has_own_route(port) ? port->node->routable : port->peer != NULL && leads_on(port->peer);
 }
 
+static uint64_t key_beyond(const struct port *port)
+{
+    const struct config *config = port->node->subnet->config;
+    uint64_t key = config->m_key;
+
+    if (port->key_guess != 0 && port->key_guess <= config->distinct_keys->len)
+        return g_array_index(config->distinct_keys, uint64_t, port->key_guess - 1);
+    if (port->peer != NULL && !port->mute)
+        return keys_of_port(config, holder_of(port->peer)->guid);
+    if (!keys_beyond_port(config, holder_of(port)->guid, port->number, &key) && port->last_peer != NULL)
+        return keys_of_port(config, holder_of(port->last_peer)->guid);
+    return key;
+}
+
+bool route_guess_key(struct port *port)
+{
+    port->key_guess =
+        (uint8_t)((port->key_guess + 1U) % (port->node->subnet->config->distinct_keys->len + 1));
+    return port->key_guess != 0;
+}
+
 struct mad_request route_beyond(struct port *port, const struct mad_operation *operation)
 {
     return (struct mad_request){
@@ -74,13 +97,15 @@ struct mad_request route_beyond(struct port *port, const struct mad_operation *o
         .exit_port = port->number,
         .context = port,
         .attribute = SMP_NODE_INFO,
+        .key = key_beyond(port),
     };
 }
 
 struct mad_request route_to(struct port *port, const struct mad_operation *operation, uint16_t attribute)
 {
     const bool direct = has_own_route(port);
-    const bool per_port = attribute == SMP_PORT_INFO || attribute == SMP_MELLANOX_PORT_INFO;
+    const bool per_port = attribute == SMP_PORT_INFO || attribute == SMP_PORT_INFO_EXTENDED ||
+                          attribute == SMP_MELLANOX_PORT_INFO;
 
     return (struct mad_request){
         .operation = operation,
@@ -88,6 +113,7 @@ struct mad_request route_to(struct port *port, const struct mad_operation *opera
         .exit_port = direct ? 0 : port->peer->number,
         .context = port,
         .attribute = attribute,
+        .key = keys_of_port(port->node->subnet->config, holder_of(port)->guid),
         .modifier = per_port ? port->number : 0,
     };
 }

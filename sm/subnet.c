@@ -101,6 +101,7 @@ void subnet_link_bounced(struct subnet *subnet, uint32_t id)
 {
     struct port *port = listed_port(subnet, id);
 
+    port->fec = FEC_UNASKED;
     /* A host that has rebooted may have a new name. */
     if (port->peer != NULL)
         port->peer->node->wants_description |= !is_switch(port->peer->node);
@@ -110,6 +111,16 @@ void subnet_link_bounced(struct subnet *subnet, uint32_t id)
 void subnet_glance_at_lid(struct subnet *subnet, uint32_t id)
 {
     glance_at_port(holder_of(listed_port(subnet, id)));
+}
+
+enum fec_mode subnet_fec(const struct subnet *subnet, uint32_t id)
+{
+    return listed_port(subnet, id)->fec;
+}
+
+void subnet_ask_fec(struct subnet *subnet, uint32_t id)
+{
+    glance_at_fec(listed_port(subnet, id));
 }
 
 void subnet_verify(struct subnet *subnet, uint32_t id, bool silent)

@@ -41,6 +41,10 @@ void subnet_glance_at_lid(struct subnet *subnet, uint32_t id);
 /* Establishes by directed route who the port is and which LID it has. `silent` expects no answer. */
 void subnet_verify(struct subnet *subnet, uint32_t id, bool silent);
 
+/* How the port's link corrects errors. FEC_UNASKED until asked, and again after the link retrains. */
+enum fec_mode subnet_fec(const struct subnet *subnet, uint32_t id);
+void subnet_ask_fec(struct subnet *subnet, uint32_t id);
+
 /* Makes this sweep's routine checks, then settles. */
 void subnet_follow(struct subnet *subnet);
 /* Does what was asked for above, and follows up every change that it finds. */

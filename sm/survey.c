@@ -7,6 +7,7 @@
 #include "sm/model.h"
 
 #include "base/text.h"
+#include "config/keys.h"
 
 #include <inttypes.h>
 
@@ -16,6 +17,7 @@
 #define HURRIED_ATTEMPTS 2
 
 static void ask_port(struct port *port);
+static void ask_neighbour(struct port *port);
 
 static void submit(const struct port *port, struct mad_request request)
 {
@@ -103,6 +105,7 @@ static void arrive(struct port *port, struct port *far)
     if (is_switch(node) ? !node->routable : port->mute)
         model_want_node(node);
     node->hurried = false;
+    port->key_guess = 0;
     node->subnet->stale |= port->mute;
     port->mute = port->duplicate = false;
     if (is_switch(node) && node->visited != round) {
@@ -114,6 +117,11 @@ static void arrive(struct port *port, struct port *far)
     ask_port(far);
 }
 
+static bool expects_silence(const struct port *port)
+{
+    return port->peer != NULL && port->peer->node->hurried;
+}
+
 static void on_neighbour(const struct mad_request *request, const struct mad_reply *reply)
 {
     struct port *port = request->context;
@@ -121,6 +129,10 @@ static void on_neighbour(const struct mad_request *request, const struct mad_rep
 
     if (reply->outcome == MAD_CANCELLED)
         return;
+    if (reply->outcome == MAD_TIMED_OUT && !expects_silence(port) && route_guess_key(port)) {
+        ask_neighbour(port);
+        return;
+    }
     const bool usable =
         reply->outcome == MAD_ANSWERED && smp_node_info(reply->data, &info) && info.arrival_port != 0;
     const struct node *node = usable ? model_node(port->node->subnet, &info) : NULL;
@@ -147,7 +159,8 @@ static void ask_neighbour(struct port *port)
 
     if (port->identified == port->node->subnet->round || port->node->route.hops >= MAD_MAX_HOPS)
         return;
-    if (port->peer != NULL && port->peer->node->hurried)
+    /* Each attempt with a wrong key is a violation that the subnet manager hears of. */
+    if (expects_silence(port) || port->node->subnet->config->distinct_keys->len > 0)
         request.attempts = HURRIED_ATTEMPTS;
     submit(port, request);
 }
@@ -193,7 +206,10 @@ static void record(struct port *port, const struct port_info *info)
     subnet->stale |= memcmp(info, old, sizeof *info) != 0;
     if (new_lid || retrained)
         model_changed(subnet);
+    if (memcmp(info, old, sizeof *info) != 0)
+        port->fec = FEC_UNASKED;
     port->info = *info;
+
     port->verified = true;
     port->failures = 0;
 }
@@ -288,11 +304,16 @@ static void run_round(struct subnet *subnet)
 {
     static const struct mad_operation operation = {.class = CLASS_DIRECTED_SMP, .done = on_origin};
 
+    const struct local_port *local = engine_port(subnet->engine);
+
     subnet->round++;
-    engine_submit(subnet->engine, &(struct mad_request){.operation = &operation,
-                                                        .target = &subnet->origin,
-                                                        .context = subnet,
-                                                        .attribute = SMP_NODE_INFO});
+    engine_submit(
+        subnet->engine,
+        &(struct mad_request){.operation = &operation,
+                              .target = &subnet->origin,
+                              .context = subnet,
+                              .key = keys_of_port(subnet->config, local != NULL ? local->choice.guid : 0),
+                              .attribute = SMP_NODE_INFO});
     engine_finish(subnet->engine);
 }
 
