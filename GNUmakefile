@@ -14,23 +14,31 @@ WARNINGS := -Werror -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmi
 HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE
 CFLAGS ?= -O2 -g
 LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm
-LINK = $(CC) $(CFLAGS) -pthread -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS) -o $@ $^ $(LDLIBS)
+LINK = $(CC) $(CFLAGS) -pthread -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS) -o $@ \
+	-Wl,--start-group $^ -Wl,--end-group $(LDLIBS)
 
 FOLDERS := $(wildcard base mad sm pm pa config pmda)
 SOURCES := $(wildcard $(FOLDERS:=/*.c))
 SUPPORT := $(wildcard qa/unit/support/*.c)
 UNIT := $(wildcard qa/unit/test_*.c)
 BENCH := $(wildcard qa/bench/*.c)
-ALL_C := $(SOURCES) $(SUPPORT) $(UNIT) $(BENCH)
-ALL_H := $(wildcard domain.h $(FOLDERS:=/*.h) qa/*/*.h qa/unit/support/*.h)
+SIMULATOR := $(wildcard sim/core/*.c sim/kernel/*.c sim/server/*.c) sim/wire.c
+STAND_IN := $(wildcard sim/umad/*.c)
+PRELOAD := $(STAND_IN) $(wildcard sim/preload/*.c) sim/wire.c
+VIRTUAL_SUPPORT := $(wildcard qa/virtual/support/*.c)
+VIRTUAL := $(wildcard qa/virtual/test_*.c)
+ALL_C := $(sort $(SOURCES) $(SUPPORT) $(UNIT) $(BENCH) $(SIMULATOR) $(PRELOAD) $(VIRTUAL_SUPPORT) $(VIRTUAL))
+ALL_H := $(wildcard domain.h $(FOLDERS:=/*.h) sim/*.h sim/*/*.h qa/*/*.h qa/*/support/*.h)
 UNIT_PROGRAMS := $(UNIT:qa/%.c=$(BUILD)/%)
+VIRTUAL_PROGRAMS := $(VIRTUAL:qa/%.c=$(BUILD)/%)
+TEST_PROGRAMS := $(UNIT_PROGRAMS) $(VIRTUAL_PROGRAMS)
 BENCH_PROGRAMS := $(BENCH:qa/%.c=$(BUILD)/%)
 objects = $(1:%.c=$(BUILD)/obj/%.o)
 
 .PHONY: all generated fresh unit e2e check lint lint-c lint-scripts format bench demo demo-stop install clean
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/pmdafabric
+all: $(BUILD)/pmdafabric $(BUILD)/fabricsim $(BUILD)/libfabricsim.so
 
 $(BUILD)/obj/%.o: %.c GNUmakefile
 	@mkdir -p $(@D)
@@ -41,18 +49,30 @@ $(call objects,config/schema.c): config/fabric.xsd
 
 $(BUILD)/libfabric.a: $(call objects,$(filter-out pmda/main.c pmda/describe.c,$(SOURCES)))
 $(BUILD)/libsupport.a: $(call objects,$(SUPPORT))
-$(BUILD)/libfabric.a $(BUILD)/libsupport.a:
+$(BUILD)/libsim.a: $(call objects,$(filter-out sim/server/main.c,$(SIMULATOR)))
+$(BUILD)/libvirtual.a: $(call objects,$(VIRTUAL_SUPPORT) $(STAND_IN))
+$(BUILD)/libfabric.a $(BUILD)/libsupport.a $(BUILD)/libsim.a $(BUILD)/libvirtual.a:
 	@mkdir -p $(@D)
 	@$(RM) $@ && $(AR) rcs $@ $^
 
 $(BUILD)/pmdafabric: $(call objects,pmda/main.c) $(BUILD)/libfabric.a
 $(BUILD)/describe: $(call objects,pmda/describe.c) $(BUILD)/libfabric.a
 $(BENCH_PROGRAMS) $(UNIT_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/qa/%.o $(BUILD)/libsupport.a $(BUILD)/libfabric.a
-$(UNIT_PROGRAMS): LDLIBS += -lcmocka
-$(BUILD)/pmdafabric $(BUILD)/describe $(BENCH_PROGRAMS) $(UNIT_PROGRAMS):
+$(BUILD)/fabricsim: $(call objects,sim/server/main.c) $(BUILD)/libsim.a $(call objects,$(wildcard base/*.c))
+$(VIRTUAL_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/qa/%.o \
+	$(BUILD)/libvirtual.a $(BUILD)/libsim.a $(BUILD)/libsupport.a $(BUILD)/libfabric.a
+$(TEST_PROGRAMS): LDLIBS += -lcmocka
+$(BUILD)/pmdafabric $(BUILD)/describe $(BUILD)/fabricsim $(BENCH_PROGRAMS) $(TEST_PROGRAMS):
 	@mkdir -p $(@D)
 	@echo "  LD  $@"
 	@$(LINK)
+
+# It is loaded into other people's programs, so it brings no library with it.
+$(call objects,$(PRELOAD)): HARDENING += -fPIC
+$(BUILD)/libfabricsim.so: $(call objects,$(PRELOAD)) sim/preload/exports.map
+	@echo "  LD  $@"
+	@$(CC) $(CFLAGS) -pthread -shared -Wl,-z,relro,-z,now,-z,defs,--version-script=$(filter %.map,$^) \
+		$(LDFLAGS) -o $@ $(filter %.o,$^)
 
 generated: $(BUILD)/describe
 	scripts/generate write $<
@@ -60,7 +80,7 @@ generated: $(BUILD)/describe
 fresh: $(BUILD)/describe
 	scripts/generate compare $<
 
-unit: $(UNIT_PROGRAMS)
+unit: $(TEST_PROGRAMS)
 	@status=0; for program in $^; do $$program || status=1; done; exit $$status
 
 e2e: all
@@ -68,7 +88,7 @@ e2e: all
 
 check:
 	scripts/install-packages check
-	+@$(PARALLEL) all fresh $(UNIT_PROGRAMS)
+	+@$(PARALLEL) all fresh $(TEST_PROGRAMS)
 	@$(MAKE) --no-print-directory unit e2e
 
 lint:
@@ -79,7 +99,7 @@ lint-c:
 	scripts/check-includes
 	@clang-format --dry-run --Werror $(ALL_C) $(ALL_H)
 	cppcheck --quiet --error-exitcode=1 --std=c11 --enable=warning,style,performance,portability \
-		--inline-suppr --library=posix,gnu,gtk -I. $(FOLDERS)
+		--inline-suppr --library=posix,gnu,gtk -I. $(FOLDERS) sim
 
 lint-scripts:
 	shellcheck .ci/run Install Remove scripts/*

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Mapping, Optional, Sequence, Union
 
 from qa.rig.agent import Agent
+from qa.rig.fabricsim import Fabricsim, load_command
 from qa.rig.ibsim import Ibsim
 from qa.rig.opensm import OpenSM
 from qa.rig.oracles import Oracles
@@ -34,6 +35,16 @@ class Site(contextlib.ExitStack):
         directory = self._new_directory("ibsim")
         file = topology if isinstance(topology, Path) else topology.write(directory / "fabric.topo")
         sim = Ibsim(directory, file, wrapper)
+        self.callback(sim.stop)
+        return sim
+
+    def fabricsim(self, topology: Union[Topology, Path, None] = None, *commands: str, configured: bool = True,
+                  seed: int = 1, wrapper: Sequence[Argument] = ()) -> Fabricsim:
+        """Loads the topology, if there is one, and then runs the commands."""
+        directory = self._new_directory("fabricsim")
+        file = topology.write(directory / "fabric.topo") if isinstance(topology, Topology) else topology
+        loading = [load_command(file, configured)] if file else []
+        sim = Fabricsim(directory, [*loading, *commands], seed, wrapper)
         self.callback(sim.stop)
         return sim
 
