@@ -10,7 +10,6 @@ from qa.bench.table import Row
 from qa.bench.testbed import PROGRAMS, Testbed, open_testbed
 from qa.rig.pcp import PcpTree
 from qa.rig.site import Site
-from qa.rig.topology import fat_tree
 
 METRIC = "fabric.port.total.xmit_bytes"
 PEER_DOMAIN = 451
@@ -21,7 +20,6 @@ CHOSEN_FETCHES = 20
 SUMMARY_METRICS = ("fabric.group.internal.silent_ports", "fabric.focus.utilhigh.value")
 SUMMARY_FETCHES = 500
 # Enough links to fill every focus list, so that both fabrics return as many values.
-TINY_FABRIC = fat_tree(leaves=2, spines=2, hosts_per_leaf=10)
 TINY_NAME = "itself with 48 ports"
 # A cost that followed the size of the fabric would differ by a factor of tens or hundreds.
 SAME_COST = 2
@@ -92,7 +90,7 @@ def _summary(testbed: Testbed, metric: str, agent: Source, tiny: Source) -> Row:
 
 def _beside_tiny_fabric(testbed: Testbed, agent: Source, cache: Source) -> Iterator[Row]:
     """To show that the size of the fabric does not matter, one peer is the agent itself on a tiny one."""
-    with (open_testbed(testbed.simulator, TINY_FABRIC, testbed.repeats) as small,
+    with (open_testbed(testbed.fabric.tiny(), testbed.repeats) as small,
           serving_agent(small, METRIC) as subject):
         tiny = _counters(subject)
         yield from _chosen_ports(testbed, agent, cache, tiny)

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from qa.bench import usage
@@ -15,13 +16,15 @@ OPTIONS = {
     "perfmgr_max_outstanding_queries": "128",  # the default of 500 deadlocks ibsim
     "perfmgr_sweep_time_s": "65535",
 }
-POLL_SECONDS = 0.005
+POLL_SECONDS = 0.002
+IDLE_CPU_SECONDS = 0.0002  # what its timers may use within a poll
 QUIET_SECONDS = 0.25
 
 
 class Perfmgr(OpenSM):
-    def __init__(self, directory: Path, environment: Environment) -> None:
+    def __init__(self, directory: Path, environment: Environment, count_requests: Callable[[int], int]) -> None:
         super().__init__(directory, environment, OPTIONS)
+        self._count_requests = count_requests
         self._console = directory / "console"
         os.mkfifo(self._console)
 
@@ -36,27 +39,26 @@ class Perfmgr(OpenSM):
         self.measure_sweep()
 
     def measure_sweep(self) -> Cost:
-        """Orders one sweep at the console, and times it from the order to its last request.
+        """Orders one sweep at the console, and times it from the order until OpenSM falls idle.
 
-        OpenSM reports neither the end of a sweep nor its size, so both come from its count of writes.
-        The time leaves out the replies to the last window of requests.
+        OpenSM reports neither the end of a sweep nor its size.
         """
         assert self.daemon
         pid = self.daemon.pid
-        writes, cpu = usage.worker_writes(pid), usage.worker_cpu(pid)
+        requests, cpu = self._count_requests(pid), usage.worker_cpu(pid)
         start = time.monotonic()
         self._console.write_text("perfmgr sweep\n")
-        self.daemon.wait_for("perfmgr's first request", lambda: usage.worker_writes(pid) > writes)
         end = self._await_quiet(pid)
-        return Cost(end - start, usage.worker_cpu(pid) - cpu, usage.worker_writes(pid) - writes)
+        return Cost(end - start, usage.worker_cpu(pid) - cpu, self._count_requests(pid) - requests)
 
     @staticmethod
     def _await_quiet(pid: int) -> float:
-        """Returns when the last write was seen."""
-        writes, last = usage.worker_writes(pid), time.monotonic()
+        """Returns when it was last seen at work: midway through that poll."""
+        cpu, last = usage.worker_cpu(pid), time.monotonic()
         while True:
             time.sleep(POLL_SECONDS)
-            if (latest := usage.worker_writes(pid)) != writes:
-                writes, last = latest, time.monotonic()
+            before, cpu = cpu, usage.worker_cpu(pid)
+            if cpu - before > IDLE_CPU_SECONDS:
+                last = time.monotonic() - POLL_SECONDS / 2
             elif time.monotonic() - last > QUIET_SECONDS:
                 return last

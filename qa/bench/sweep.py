@@ -9,7 +9,7 @@ from qa.bench.subject import running_agent
 from qa.bench.table import Row
 from qa.bench.testbed import Testbed
 
-IDLE_UPKEEP = 0.3  # requests per port
+IDLE_UPKEEP, BUSY_UPKEEP = 0.3, 0.1  # requests per port
 
 
 def agent_sweep(testbed: Testbed) -> Cost:
@@ -40,7 +40,7 @@ def measure(testbed: Testbed) -> Iterator[Row]:
 
     ports = len(testbed.ports)
     yield Row("requests per linked port", "", ours.requests / ports, "perfmgr", perfmgr.requests / ports,
-              max_value=(1 if testbed.modern else 2) + IDLE_UPKEEP)
+              max_value=(1 if testbed.modern else 2) + (BUSY_UPKEEP if testbed.fabric.profile else IDLE_UPKEEP))
     peers = [("bare loop", bare, 1.15), ("perfmgr", perfmgr, 0.5 if testbed.modern else 1),
              ("ibqueryerrors --counters", queryerrors, None)]
     for name, peer, max_ratio in peers:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from qa.bench.perfmgr import Perfmgr
 from qa.bench.samples import Cost
-from qa.bench.simulators import Fabric, Simulator
+from qa.bench.simulators import Fabric
 from qa.rig import paths
 from qa.rig.process import Argument, run
 from qa.rig.site import Site
@@ -21,12 +21,13 @@ ALL_COUNTERS_EXTENDED = 1 << 1  # in PerfMgt's CapabilityMask2
 class Testbed:
     """OpenSM manages the subnet, and sends nothing unless a measurement asks it to."""
 
-    def __init__(self, site: Site, simulator: Simulator, fabric: Fabric, repeats: int) -> None:
+    def __init__(self, site: Site, fabric: Fabric, repeats: int) -> None:
         self.directory = site.directory
-        self.simulator = simulator
+        self.fabric = fabric
         self.repeats = repeats
-        self.environment = simulator(site, fabric)
-        self.perfmgr = Perfmgr(site.directory / "opensm", self.environment)
+        running = fabric.start(site)
+        self.environment = running.environment
+        self.perfmgr = Perfmgr(site.directory / "opensm", self.environment, running.count_requests)
         site.callback(self.perfmgr.stop)
         self.perfmgr.start()
         self.oracles = site.oracles(self.environment)
@@ -55,6 +56,6 @@ def _cpu_of_children() -> float:
 
 
 @contextlib.contextmanager
-def open_testbed(simulator: Simulator, fabric: Fabric, repeats: int) -> Iterator[Testbed]:
+def open_testbed(fabric: Fabric, repeats: int) -> Iterator[Testbed]:
     with Site() as site:
-        yield Testbed(site, simulator, fabric, repeats)
+        yield Testbed(site, fabric, repeats)
