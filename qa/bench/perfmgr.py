@@ -22,7 +22,8 @@ QUIET_SECONDS = 0.25
 
 
 class Perfmgr(OpenSM):
-    def __init__(self, directory: Path, environment: Environment, count_requests: Callable[[int], int]) -> None:
+    def __init__(self, directory: Path, environment: Environment,
+                 count_requests: Callable[[int], int]) -> None:
         super().__init__(directory, environment, OPTIONS)
         self._count_requests = count_requests
         self._console = directory / "console"

@@ -39,8 +39,9 @@ def measure(testbed: Testbed) -> Iterator[Row]:
     ours, bare, perfmgr, queryerrors = map(median_cost, zip(*rounds))
 
     ports = len(testbed.ports)
+    upkeep = BUSY_UPKEEP if testbed.fabric.profile else IDLE_UPKEEP
     yield Row("requests per linked port", "", ours.requests / ports, "perfmgr", perfmgr.requests / ports,
-              max_value=(1 if testbed.modern else 2) + (BUSY_UPKEEP if testbed.fabric.profile else IDLE_UPKEEP))
+              max_value=(1 if testbed.modern else 2) + upkeep)
     peers = [("bare loop", bare, 1.15), ("perfmgr", perfmgr, 0.5 if testbed.modern else 1),
              ("ibqueryerrors --counters", queryerrors, None)]
     for name, peer, max_ratio in peers:
