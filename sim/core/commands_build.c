@@ -71,8 +71,6 @@ static void run_node(struct sim_call *call)
     const struct sim_demand demand = {type == SIM_SWITCH, type == SIM_SWITCH ? 1 : ports, ports};
 
     sim_apply_settings(call, NULL);
-    if (g_hash_table_contains(fabric->by_guid, &guid))
-        sim_refuse(call, "that GUID is taken");
     if (call->error != NULL || !sim_has_room(fabric, fabric->current, demand, &call->error))
         return;
     if (fabric->current == NULL)
@@ -155,12 +153,19 @@ static void run_lid(struct sim_call *call)
     const struct sim_port *port = sim_read_port(call, call->words[0]);
     const uint16_t lid = (uint16_t)sim_read_number(call, call->words[1], 1, WIRE_LID_LIMIT - 1);
 
+    if (call->count > 2)
+        sim_read_choice(call, call->words[2], "force");
     if (call->error != NULL || sim_end_port(port)->lid == lid)
         return;
-    if (port->node->subnet->holders[lid] != NULL)
-        sim_refuse(call, "LID %u is taken", lid);
-    else
+
+    const struct sim_port *holder = port->node->subnet->holders[lid];
+
+    if (holder == NULL || holder == sim_end_port(port))
         sim_lid_change(sim_end_port(port), lid);
+    else if (call->count > 2)
+        sim_end_port(port)->lid = lid; /* behind the manager's back */
+    else
+        sim_refuse(call, "LID %u is taken", lid);
 }
 
 static void run_swaplids(struct sim_call *call)
@@ -191,7 +196,7 @@ const struct sim_command sim_build_commands[] = {
     {"cable", run_cable, 2, 3, "PORT PORT [RATE]", OPTIONS_AS_SHOWN},
     {"move", run_move, 2, 2, "PORT PORT", OPTIONS_AS_SHOWN},
     {"manager", run_manager, 1, 2, "stop|start [PORT]", OPTIONS_AS_SHOWN},
-    {"lid", run_lid, 2, 2, "PORT N", OPTIONS_AS_SHOWN},
+    {"lid", run_lid, 2, 3, "PORT N [force]", OPTIONS_AS_SHOWN},
     {"swaplids", run_swaplids, 2, 2, "PORT PORT", OPTIONS_AS_SHOWN},
     {"reassign", run_reassign, 0, 0, "", OPTIONS_AS_SHOWN},
     {0},

@@ -112,7 +112,8 @@ struct sim_node *sim_node_new(struct sim_fabric *fabric, enum sim_type type, uns
     join_subnet(node, fabric->current);
     fabric->port_count += ports;
     g_ptr_array_add(fabric->nodes, node);
-    g_hash_table_insert(fabric->by_guid, &node->guid, node);
+    if (!g_hash_table_contains(fabric->by_guid, &node->guid))
+        g_hash_table_insert(fabric->by_guid, &node->guid, node);
     return node;
 }
 

@@ -224,7 +224,7 @@ struct sim_demand {
 bool sim_has_room(const struct sim_fabric *fabric, const struct sim_subnet *subnet, struct sim_demand demand,
                   GError **error);
 
-/* Adds to the current subnet. The GUID must be free, or 0 for the next. */
+/* Adds to the current subnet. GUID 0 means the next free one; a duplicate goes by its name only. */
 struct sim_node *sim_node_new(struct sim_fabric *fabric, enum sim_type type, unsigned ports, uint64_t guid,
                               const char *description);
 void sim_node_free(void *node);
