@@ -117,7 +117,8 @@ int wire_call(int connection, const struct wire_header *header, const void *body
     if (whole == NULL)
         return -ENOMEM;
     memcpy(whole, first.body, present);
-    *answer = (struct wire_answer){length, whole};
+    answer->length = length;
+    answer->body = whole;
     result = wire_receive_rest(connection, whole + present, length - present);
     return result < 0 ? result : (int)first.header.value;
 }

@@ -49,7 +49,8 @@ class Fabricsim:
 
     def command(self, *commands: str) -> str:
         """Runs the commands as one step, and returns what they print. Raises RuntimeError on a refusal."""
-        return run([PROGRAM, "ctl", "-s", self.socket, "-f", self._script(commands)], {}, self.directory).stdout
+        script = self._script(commands)
+        return run([PROGRAM, "ctl", "-s", self.socket, "-f", script], {}, self.directory).stdout
 
     def truth(self, ports: str, *counters: str) -> dict[str, dict[str, int]]:
         """What the ports really counted, by `GUID:PORT` and then by counter."""

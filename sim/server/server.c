@@ -20,6 +20,7 @@ enum {
     MAX_BATCHES = 64, /* from one client in a row: more than its socket holds, yet a flood starves nobody */
     /* Waking the server costs a sender more than a real send does, so it does not listen while it naps. */
     LONGEST_NAP_USEC = 100,
+    WAKING_USEC = 25, /* about what waking up takes: the last of each wait is spent awake instead */
 };
 
 enum {
@@ -37,6 +38,7 @@ struct server {
 
 static void accept_client(struct server *server)
 {
+    // cppcheck-suppress nullPointer ; accept4 takes NULL for an unwanted address
     const int socket = accept4(server->watched[WATCH_LISTENER].fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     const int buffer = SOCKET_BUFFER;
 
@@ -89,7 +91,7 @@ static void wait_until(struct server *server, usec_t due)
 {
     const GPtrArray *clients = server->clients;
     const usec_t now = wire_now();
-    const usec_t span = MAX(due - now, 0);
+    const usec_t span = MAX(due - now - WAKING_USEC, 0);
     struct timespec timeout = {span / USEC_PER_SEC, span % USEC_PER_SEC * 1000};
 
     server->watched[WATCH_LISTENER].events = clients->len < MAX_CLIENTS ? POLLIN : 0;

@@ -196,7 +196,7 @@ int umad_get_ca_portguids(const char *ca_name, __be64 *portguids, int max)
         return result;
     if (portguids != NULL)
         result = ca.numports < max ? ca.numports + 1 : -ENOMEM;
-    for (int number = 0; number < result; number++)
+    for (int number = 0; portguids != NULL && number < result; number++)
         portguids[number] = ca.ports[number] != NULL ? ca.ports[number]->port_guid : 0;
     umad_release_ca(&ca);
     return result;

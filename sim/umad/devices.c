@@ -77,6 +77,7 @@ int umad_register(int portid, int mgmt_class, int mgmt_version, uint8_t rmpp_ver
     return register_agent(portid, &wanted, method_mask);
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the prototype is libibumad's
 int umad_register_oui(int portid, int mgmt_class, uint8_t rmpp_version, uint8_t oui[3],
                       long method_mask[16 / sizeof(long)])
 {
