@@ -68,6 +68,13 @@ const struct plan *plan_for(unsigned features)
     return plans[features];
 }
 
+/* Linux's drivers leave both versions at 0. */
+const struct plan *plan_from(const uint8_t *class_port_info)
+{
+    return class_port_info[0] <= 1 && class_port_info[1] <= 1 ? plan_for(plan_features(class_port_info))
+                                                              : NULL;
+}
+
 /* No counter starts in an attribute's last eight bytes, so one wide load serves every width. */
 uint64_t field_read(const struct field *field, const uint8_t *data, unsigned index)
 {

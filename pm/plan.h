@@ -29,6 +29,9 @@ struct plan {
 
 unsigned plan_features(const uint8_t *class_port_info);
 
+/* NULL if the answer is garbled. */
+const struct plan *plan_from(const uint8_t *class_port_info);
+
 /* Never freed. */
 const struct plan *plan_for(unsigned features);
 

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#define MAX_OFFERS 4
+
 static uint64_t source_of(const struct plan *plan)
 {
     return (plan->features & ~(unsigned)HAS_FEC_TOTALS) + 1U;
@@ -42,9 +44,9 @@ static void finish_port(struct device *device, uint32_t id, const struct plan *p
     struct port_read *read = &sweep->reads[id];
 
     if (read->state == READ_FAILED) {
-        /* Half a row would pair new totals with an old time. A new plan deserves a new try. */
+        /* Half a row would pair new totals with an old time. */
         sweep_take_back(sweep, BANK_MAIN, id);
-        *read = (struct port_read){.state = plan == device->plan ? READ_FAILED : READ_NOT_YET};
+        *read = (struct port_read){.state = READ_FAILED};
         return;
     }
     read->state = READ_DONE;
@@ -61,15 +63,25 @@ static void note_outcome(struct device *device, const struct mad_reply *reply)
     device->timed_out |= reply->outcome == MAD_TIMED_OUT;
 }
 
-/* Some devices advertise extended counters and then refuse them. */
-static void fall_back_to_basic(struct device *device, const struct plan *plan)
+static bool ever_answered_wide(const struct device *device)
 {
-    if (device->plan != plan)
+    const uint64_t source = image_cell(device->sweep->previous, BANK_MAIN, COLUMN_SOURCE, device->ports[0]);
+
+    return source != 0 && ((source - 1) & HAS_EXTENDED) != 0;
+}
+
+/* Some devices advertise extended counters and then refuse them. One refusal proves nothing. */
+void reader_reconsider(struct device *device)
+{
+    reader_take_back(device, READ_NOT_YET);
+    if (device->rounds == 1 || device->plan == NULL || ever_answered_wide(device)) {
+        device->plan = NULL;
         return;
+    }
     g_message("\"%s\" (0x%016" PRIx64
               ") refuses the 64-bit counters that it advertises; using the narrow ones",
               device_node(device)->name, device_node(device)->guid);
-    device->plan = plan_for(plan->features & (HAS_XMIT_WAIT | HAS_QP1_DROPPED | HAS_FEC_TOTALS));
+    device->plan = plan_for(device->plan->features & (HAS_XMIT_WAIT | HAS_QP1_DROPPED | HAS_FEC_TOTALS));
 }
 
 static void on_counters(const struct mad_request *request, const struct mad_reply *reply)
@@ -83,8 +95,7 @@ static void on_counters(const struct mad_request *request, const struct mad_repl
         read->evidence |= (uint8_t)record(device->sweep, request->item, plan, query_layout(request), reply);
     } else {
         read->state = READ_FAILED;
-        if (query_layout(request) == LAYOUT_EXTENDED && mad_unsupported(reply))
-            fall_back_to_basic(device, plan);
+        device->refused_wide |= query_layout(request) == LAYOUT_EXTENDED && mad_unsupported(reply);
     }
     if (--read->answers_due[SET_MAIN] == 0)
         finish_port(device, request->item, plan);
@@ -122,25 +133,43 @@ static void read_ports(struct device *device)
         }
 }
 
-static void on_class_port_info(const struct mad_request *request, const struct mad_reply *reply)
-{
-    struct device *device = request->context;
-
-    note_outcome(device, reply);
-    if (reply->outcome == MAD_ANSWERED || mad_unsupported(reply)) {
-        device->plan = plan_for(reply->outcome == MAD_ANSWERED ? plan_features(reply->data) : 0);
-        read_ports(device);
-    } else {
-        reader_take_back(device, BANK_COUNT, READ_FAILED);
-    }
-}
-
 static struct mad_request class_port_info(struct device *device, const struct mad_operation *operation)
 {
     return (struct mad_request){.operation = operation,
                                 .target = &device->target,
                                 .context = device,
                                 .attribute = PERF_CLASS_PORT_INFO};
+}
+
+/* An answer holds for good, so one that offers nothing, or not what the device offered before, must come
+ * twice. */
+static bool is_surprising(const struct device *device, const struct plan *plan)
+{
+    const uint64_t before = image_cell(device->sweep->previous, BANK_MAIN, COLUMN_SOURCE, device->ports[0]);
+
+    return before != 0 ? before != source_of(plan) : plan->features == 0;
+}
+
+/* The request's detail is the previous answer's plan, and its item counts the answers. */
+static void on_class_port_info(const struct mad_request *request, const struct mad_reply *reply)
+{
+    struct device *device = request->context;
+    const bool answered = reply->outcome == MAD_ANSWERED;
+    const struct plan *plan = answered ? plan_from(reply->data) : plan_for(0);
+
+    note_outcome(device, reply);
+    if ((!answered && !mad_unsupported(reply)) || request->item >= MAX_OFFERS) {
+        reader_take_back(device, READ_FAILED);
+    } else if (plan != NULL && (plan == request->detail || !is_surprising(device, plan))) {
+        device->plan = plan;
+        read_ports(device);
+    } else {
+        struct mad_request again = *request;
+
+        again.detail = plan;
+        again.item++;
+        query_submit(again);
+    }
 }
 
 bool reader_read(struct device *device)
@@ -157,12 +186,18 @@ bool reader_read(struct device *device)
     return unread;
 }
 
-void reader_take_back(struct device *device, enum bank end, enum read_state state)
+void reader_read_again(struct device *device, uint32_t id)
 {
+    sweep_take_back(device->sweep, BANK_MAIN, id);
+    device->sweep->reads[id] = (struct port_read){.doubted = true};
     /* The LID that it redirected us to may be the one that changed hands. */
     device->target.redirection.lid = 0;
+}
+
+void reader_take_back(struct device *device, enum read_state state)
+{
     for (uint32_t i = 0; i < device->port_count; i++) {
-        for (enum bank bank = 0; bank < end; bank++)
+        for (enum bank bank = 0; bank < BANK_COUNT; bank++)
             sweep_take_back(device->sweep, bank, device->ports[i]);
         device->sweep->reads[device->ports[i]] = (struct port_read){.state = state};
     }

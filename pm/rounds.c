@@ -17,7 +17,7 @@ static bool ask_devices(struct sweep *sweep)
     for (guint i = 0; i < sweep->devices->len; i++) {
         struct device *device = sweep_device(sweep, i);
 
-        device->answered = device->timed_out = device->moved = false;
+        device->answered = device->timed_out = device->moved = device->refused_wide = false;
         device->evidence = device->costly_evidence = 0;
         device->asked = device_can_be_asked(device) && reader_read(device);
         device->rounds += device->asked;
@@ -28,7 +28,7 @@ static bool ask_devices(struct sweep *sweep)
 
 static bool in_doubt(const struct device *device)
 {
-    return ((device->evidence | device->costly_evidence) & ODD) != 0 ||
+    return ((device->evidence | device->costly_evidence) & ODD) != 0 || device->refused_wide ||
            (device->returned && device->answered);
 }
 
@@ -68,20 +68,26 @@ static void fall_silent(struct device *device)
 static void resolve_doubt(struct device *device)
 {
     if (!subnet_verified(device->sweep->subnet, device->ports[0])) {
-        reader_take_back(device, BANK_COUNT, READ_FAILED);
+        reader_take_back(device, READ_FAILED);
         return;
     }
     device->returned = false;
+    if (device->refused_wide && device->rounds < MAX_ROUNDS - 1)
+        reader_reconsider(device);
     /* One garbled answer would add a whole reading to the totals for good, so it takes two. */
-    if ((device->evidence & ODD) != 0 && device->rounds == 1)
-        reader_take_back(device, BANK_MAIN + 1, READ_NOT_YET);
+    for (uint32_t i = 0; i < device->port_count; i++) {
+        const struct port_read *read = &device->sweep->reads[device->ports[i]];
+
+        if ((read->evidence & ODD) != 0 && !read->doubted)
+            reader_read_again(device, device->ports[i]);
+    }
 }
 
 static void judge(struct device *device)
 {
     device->waited |= (device->evidence & EVIDENCE_WAITED) != 0;
     if (device->moved)
-        reader_take_back(device, BANK_COUNT, READ_NOT_YET);
+        reader_take_back(device, READ_NOT_YET);
     else if (device->timed_out && !device->answered)
         fall_silent(device);
     else if (in_doubt(device))

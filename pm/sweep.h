@@ -33,7 +33,7 @@ struct device {
     bool returned; /* from silence, and not yet verified */
 
     /* In this round of reading: */
-    bool asked, answered, timed_out, moved;
+    bool asked, answered, timed_out, moved, refused_wide;
     unsigned evidence, costly_evidence;
     /* In this sweep: */
     uint8_t rounds;
@@ -52,6 +52,7 @@ struct port_read {
     uint8_t state, evidence; /* of the main set */
     uint8_t answers_due[SET_COUNT];
     uint8_t failed_sets;
+    bool doubted; /* its last answer was odd, and taken back */
 };
 
 /* Whose costly counters are read next. */
@@ -139,8 +140,12 @@ static inline enum layout query_layout(const struct mad_request *request)
 /* Asks for every port of the device that is not read yet. Returns whether there was one. */
 bool reader_read(struct device *device);
 void reader_probe(struct device *device);
-/* Takes back the device's answers in banks below `end`, and leaves its ports in `state`. */
-void reader_take_back(struct device *device, enum bank end, enum read_state state);
+/* Has one port's main counters read again in the next round. */
+void reader_read_again(struct device *device, uint32_t id);
+/* Has a device that refused its extended counters read again, with a fresh or a lesser plan. */
+void reader_reconsider(struct device *device);
+/* Takes back all of the device's answers, and leaves its ports in `state`. */
+void reader_take_back(struct device *device, enum read_state state);
 /* Adds a later answer to a port that is done. A fall is expected, and not counted. */
 void reader_record_again(struct device *device, uint32_t id, enum layout layout,
                          const struct mad_reply *reply);

@@ -124,9 +124,15 @@ static void glance_if_due(struct port *port)
     const bool awaits_lid = holder && port->info.lid == 0 && (port->node->serial + sweep) % 2 == 0;
     const bool link_due = minds && sweep - port->proven >= 2;
 
+    const bool was_idle = sweep - port->found_idle <= 2;
+
+    if (link_due)
+        port->found_idle = sweep;
     if (link_due || (minds && its_turn))
         port->proven = port->peer->proven = sweep;
-    if (link_due || awaits_lid || (its_turn && (minds || holder || is_empty_socket(port))))
+    /* In its turn the neighbour's answer shows that the link is up. An idle link's rate was seen lately. */
+    if (its_turn && minds ? !link_due || !was_idle || port->mute
+                          : link_due || awaits_lid || (its_turn && (holder || is_empty_socket(port))))
         glance_at_port(port);
     if (its_turn && minds)
         glance_at_neighbour(port);

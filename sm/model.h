@@ -30,8 +30,9 @@ struct port {
 
     /* In survey rounds: when PortInfo was last asked for, and when the far end last gave its GUID. */
     uint32_t asked, identified;
-    /* In sweeps: when the link was last known to be up, and when to try again after `failures`. */
-    uint32_t proven, retry_at;
+    /* In sweeps: when the link was last known to be up and to be idle, and when to try again after
+     * `failures`. */
+    uint32_t proven, found_idle, retry_at;
     uint8_t failures;
 
     uint8_t number;

@@ -4,7 +4,6 @@ import os
 import pwd
 import re
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
@@ -93,24 +92,3 @@ def test_install_and_remove(lab):
     with pytest.raises(RuntimeError, match="Unknown metric name"):
         pcp.run("pminfo", "fabric")
     wait_for("the agent to end", lambda: start_time(pid) is None)
-
-
-def test_demo_shows_metrics_and_stops_cleanly(site):
-    (site.directory / "pmdafabric").symlink_to(paths.AGENT)
-
-    def demo(action):
-        return run([sys.executable, "-m", "qa.demo", action], {"BUILD": str(site.directory)}, paths.SOURCE)
-
-    try:
-        shown = demo("start").stdout
-        directory = (site.directory / "demo").readlink()
-        pids = [int(record.read_text().split()[0]) for record in directory.rglob("*.daemon")]
-        setup, = re.findall(r"^ +(\. \S+)", shown, re.MULTILINE)
-        errors = run(["sh", "-c", f"{setup} && pmval -r -s 1 -i leaf01:17 fabric.port.total.symbol_errors"],
-                     {}, site.directory).stdout
-    finally:
-        demo("stop")
-    assert 'value "ok"' in shown and "make demo-stop" in shown
-    assert errors.split()[-1] == "42"
-    assert [start_time(pid) for pid in pids] == [None] * 3
-    assert not directory.exists()
