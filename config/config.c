@@ -79,6 +79,8 @@ static void clear_config(void *data)
     g_array_unref(config->admin_uids);
     g_array_unref(config->admin_gids);
     g_free(config->subnet_name);
+    g_free(config->ports);
+    g_free(config->excluded_ports);
     g_hash_table_unref(config->node_names);
     g_hash_table_unref(config->m_keys);
     g_hash_table_unref(config->neighbours);

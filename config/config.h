@@ -97,7 +97,8 @@ struct config {
     GArray *admin_uids, *admin_gids; /* of uid_t and gid_t; a group's listed members are among the uids */
 
     char *subnet_name;
-    uint64_t m_key; /* for ports that m_keys lacks; see config/keys.h */
+    char *ports, *excluded_ports; /* lists of patterns for local ports; NULL if not given */
+    uint64_t m_key;               /* for ports that m_keys lacks; see config/keys.h */
     GHashTable *m_keys, *neighbours;
     GArray *distinct_keys;     /* of uint64_t; empty if there are too many to try */
     GHashTable *node_names;    /* from a pointer to a node's uint64_t GUID to plain ASCII */

@@ -9,6 +9,7 @@ enum unit {
     WHOLE,   /* into a uint32_t */
     SECONDS, /* into a usec_t */
     FLAG,    /* into a bool */
+    TEXT,    /* into a char * */
 };
 
 static const struct setting {
@@ -16,6 +17,8 @@ static const struct setting {
     size_t field;
     enum unit unit;
 } settings[] = {
+    {"Subnet/Ports", FIELD(ports), TEXT},
+    {"Subnet/ExcludePorts", FIELD(excluded_ports), TEXT},
     {"Pm/SweepInterval", FIELD(sweep_interval), SECONDS},
     {"Pm/TotalImages", FIELD(total_images), WHOLE},
     {"Pm/PortExpiry", FIELD(port_expiry), SECONDS},
@@ -82,6 +85,9 @@ static void store(void *field, enum unit unit, const char *text)
         break;
     case SECONDS:
         *(usec_t *)field = llround(g_ascii_strtod(text, NULL) * USEC_PER_SEC);
+        break;
+    case TEXT:
+        *(char **)field = g_strdup(text);
         break;
     case FLAG:
         *(bool *)field = g_strv_contains(true_words, text);

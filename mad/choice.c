@@ -58,6 +58,23 @@ static const char *objection(const umad_port_t *port, const umad_port_t *half)
                                             : "barred from subnet management, as virtual functions are";
 }
 
+static bool is_listed(const char *list, const umad_port_t *port)
+{
+    g_auto(GStrv) patterns = g_strsplit_set(list, " ,\t\n", -1);
+    g_autofree char *name = g_strdup_printf("%s:%d", port->ca_name, port->portnum);
+
+    for (char **pattern = patterns; *pattern != NULL; pattern++)
+        if (g_pattern_match_simple(*pattern, name) || g_pattern_match_simple(*pattern, port->ca_name))
+            return true;
+    return false;
+}
+
+static bool is_allowed(const struct config *config, const umad_port_t *port)
+{
+    return (config->ports == NULL || is_listed(config->ports, port)) &&
+           (config->excluded_ports == NULL || !is_listed(config->excluded_ports, port));
+}
+
 static struct local_name name_of(const umad_port_t *port)
 {
     struct local_name name = {.number = port->portnum};
@@ -66,7 +83,7 @@ static struct local_name name_of(const umad_port_t *port)
     return name;
 }
 
-bool local_port_choose(struct local_choice *choice, GError **error)
+bool local_port_choose(const struct config *config, struct local_choice *choice, GError **error)
 {
     g_autoptr(GArray) ports = list_ports();
     g_autoptr(GString) passed_over = g_string_new(NULL);
@@ -75,7 +92,8 @@ bool local_port_choose(struct local_choice *choice, GError **error)
     for (guint i = 0; i < ports->len && (best == NULL || best->state != STATE_ACTIVE); i++) {
         const umad_port_t *port = &g_array_index(ports, umad_port_t, i);
         const umad_port_t *half = other_half(ports, port);
-        const char *reason = objection(port, half);
+        const char *reason =
+            is_allowed(config, port) ? objection(port, half) : "ruled out by the configuration";
 
         if (half != NULL && takes_smps(port))
             continue;

@@ -1,9 +1,7 @@
 /* Choosing and opening the host's own port. */
 #pragma once
 
-#include "base/error.h"
-
-#include <stdint.h>
+#include "config/config.h"
 
 #define ADAPTER_NAME_SIZE 20
 #define MAX_PKEYS 128
@@ -33,7 +31,7 @@ struct local_port {
 };
 
 /* The first active InfiniBand port, or else the first with a link. The error starts with "no device". */
-bool local_port_choose(struct local_choice *choice, GError **error);
+bool local_port_choose(const struct config *config, struct local_choice *choice, GError **error);
 
 /* Registers as a pure client: nothing unasked is delivered, and IsSM is never set. */
 struct local_port *local_port_open(const struct local_choice *choice, GError **error);

@@ -2,6 +2,8 @@
 
 /* Allows for read times that are off, and for the management traffic of a port that seems down. */
 #define CAPACITY_MARGIN 1.25
+#define FASTEST_LINK_BYTES 3e11 /* for a rate that is unknown */
+#define MOST_ERROR_KINDS 7      /* when more rise at once, the answer is more likely garbled than true */
 #define SLACK_BYTES (1 << 20)
 #define SMALLEST_PACKET_BYTES 24
 
@@ -49,30 +51,41 @@ static void rebase(struct table *bank, uint32_t port, enum counter counter, uint
     table_set(bank, COLUMN_CLEARED(counter), port, table_get(bank, COLUMN_TOTAL(counter), port) - value);
 }
 
+/* Returns false if it is at its ceiling, or one of the lanes that it sums is. */
+static inline bool read_field(const struct field *field, const struct reading *reading, uint64_t *raw)
+{
+    *raw = field_read(field, reading->data, reading->vl);
+    bool moves = *raw < field_ceiling(field);
+
+    for (unsigned lane = 1; lane < layouts[reading->step->layout].lanes; lane++) {
+        const uint64_t part = field_read(field, reading->data, lane);
+
+        *raw += part;
+        moves &= part < field_ceiling(field);
+    }
+    return moves;
+}
+
 unsigned ledger_record(struct table *bank, uint32_t port, const struct reading *reading)
 {
     const struct step *step = reading->step;
     const usec_t elapsed = reading->time - (usec_t)table_get(bank, COLUMN_TIME, port);
-    const double most_bytes =
-        (double)reading->capacity * usec_to_seconds(elapsed) * CAPACITY_MARGIN + SLACK_BYTES;
+    const double most_bytes = (reading->capacity != 0 ? (double)reading->capacity : FASTEST_LINK_BYTES) *
+                                  usec_to_seconds(elapsed) * CAPACITY_MARGIN +
+                              SLACK_BYTES;
     const bool same_registers = table_get(bank, COLUMN_SOURCE, port) == reading->source;
     counter_mask known = table_get(bank, COLUMN_KNOWN, port);
     counter_mask stuck = table_get(bank, COLUMN_STUCK, port) & ~step->counters;
-    const unsigned lanes = layouts[step->layout].lanes;
+
     unsigned evidence = 0;
+    unsigned error_kinds = 0;
 
     for (const struct field *field = step->fields; field < step->fields + step->field_count; field++) {
         const counter_mask bit = COUNTER_BIT(field->counter);
-        uint64_t raw = field_read(field, reading->data, reading->vl);
-        bool at_ceiling = raw >= field_ceiling(field);
+        uint64_t raw = 0;
+        unsigned found = 0;
 
-        for (unsigned lane = 1; lane < lanes; lane++) {
-            const uint64_t part = field_read(field, reading->data, lane);
-
-            raw += part;
-            at_ceiling |= part >= field_ceiling(field);
-        }
-        if (at_ceiling) {
+        if (!read_field(field, reading, &raw)) {
             stuck |= bit;
             /* A narrow counter truly reached its ceiling. No link fills 64 bits: that is a device's fault. */
             if (field->width == 64)
@@ -81,10 +94,12 @@ unsigned ledger_record(struct table *bank, uint32_t port, const struct reading *
         if ((known & bit) == 0)
             begin(bank, port, field->counter, raw << field->shift);
         else if (same_registers)
-            evidence |= advance(bank, port, field->counter, raw << field->shift, most_bytes);
+            found = advance(bank, port, field->counter, raw << field->shift, most_bytes);
         else
             rebase(bank, port, field->counter, raw << field->shift);
         known |= bit;
+        error_kinds += (found & EVIDENCE_NEW_ERRORS) != 0;
+        evidence |= found | (error_kinds > MOST_ERROR_KINDS ? EVIDENCE_TOO_FAST : 0U);
     }
     table_set(bank, COLUMN_KNOWN, port, known);
     table_set(bank, COLUMN_STUCK, port, stuck);

@@ -7,7 +7,7 @@
 /* What a reading suggests. */
 enum evidence {
     EVIDENCE_FELL = 1 << 0,       /* a clear, a reboot, or another device's answer */
-    EVIDENCE_TOO_FAST = 1 << 1,   /* more than the link can carry */
+    EVIDENCE_TOO_FAST = 1 << 1,   /* more than the link can carry, or otherwise hard to believe */
     EVIDENCE_NEW_ERRORS = 1 << 2, /* worth being sure whose they are */
     EVIDENCE_RECEIVED = 1 << 3,
     EVIDENCE_BOUNCED = 1 << 4,

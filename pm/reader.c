@@ -28,12 +28,15 @@ static unsigned record(struct sweep *sweep, uint32_t id, const struct plan *plan
     /* The port's time is that of its traffic counters. */
     if (reading.step->counters & COUNTER_BIT(XMIT_BYTES))
         sweep->reads[id].time = reading.time;
+    if (sweep->reads[id].doubted)
+        sweep->reads[id].disagrees |= (ledger_record(sweep->doubts, id, &reading) & EVIDENCE_FELL) != 0;
     return ledger_record(sweep->main, id, &reading);
 }
 
 void reader_record_again(struct device *device, uint32_t id, enum layout layout,
                          const struct mad_reply *reply)
 {
+    device->sweep->reads[id].doubted = false;
     record(device->sweep, id, device->plan, layout, reply);
     close_row(device->sweep, id, device->plan);
 }
@@ -93,6 +96,7 @@ static void on_counters(const struct mad_request *request, const struct mad_repl
     note_outcome(device, reply);
     if (query_answered(request, reply)) {
         read->evidence |= (uint8_t)record(device->sweep, request->item, plan, query_layout(request), reply);
+        device->answered_wide |= query_layout(request) == LAYOUT_EXTENDED;
     } else {
         read->state = READ_FAILED;
         device->refused_wide |= query_layout(request) == LAYOUT_EXTENDED && mad_unsupported(reply);
@@ -158,7 +162,10 @@ static void on_class_port_info(const struct mad_request *request, const struct m
     const struct plan *plan = answered ? plan_from(reply->data) : plan_for(0);
 
     note_outcome(device, reply);
-    if ((!answered && !mad_unsupported(reply)) || request->item >= MAX_OFFERS) {
+    /* A device that has no ClassPortInfo has only the narrow counters, but one that had more did not lose it.
+     */
+    if ((!answered && (!mad_unsupported(reply) || ever_answered_wide(device))) ||
+        request->item >= MAX_OFFERS) {
         reader_take_back(device, READ_FAILED);
     } else if (plan != NULL && (plan == request->detail || !is_surprising(device, plan))) {
         device->plan = plan;
@@ -188,8 +195,12 @@ bool reader_read(struct device *device)
 
 void reader_read_again(struct device *device, uint32_t id)
 {
-    sweep_take_back(device->sweep, BANK_MAIN, id);
-    device->sweep->reads[id] = (struct port_read){.doubted = true};
+    struct sweep *sweep = device->sweep;
+    const bool answered = sweep->reads[id].state == READ_DONE;
+
+    table_copy_row(sweep->doubts, sweep->main, id);
+    sweep_take_back(sweep, BANK_MAIN, id);
+    sweep->reads[id] = (struct port_read){.doubted = answered};
     /* The LID that it redirected us to may be the one that changed hands. */
     device->target.redirection.lid = 0;
 }

@@ -17,7 +17,8 @@ static bool ask_devices(struct sweep *sweep)
     for (guint i = 0; i < sweep->devices->len; i++) {
         struct device *device = sweep_device(sweep, i);
 
-        device->answered = device->timed_out = device->moved = device->refused_wide = false;
+        device->answered = device->timed_out = device->moved = device->refused_wide = device->answered_wide =
+            false;
         device->evidence = device->costly_evidence = 0;
         device->asked = device_can_be_asked(device) && reader_read(device);
         device->rounds += device->asked;
@@ -46,15 +47,18 @@ static void report_links(const struct device *device)
     }
 }
 
-static void report(const struct device *device)
+/* A `late` round follows a change or a doubt, and the next change may be close behind. */
+static void report(const struct device *device, bool late)
 {
     struct subnet *subnet = device->sweep->subnet;
 
+    subnet_unconfirm(subnet, device->ports[0]);
     if (device->rounds == 1)
         report_links(device);
     if (device->timed_out || in_doubt(device))
         subnet_verify(subnet, device->ports[0], !device->answered);
-    else if ((device->evidence & EVIDENCE_NEW_ERRORS) != 0 && device_node(device)->type != NODE_SWITCH)
+    else if (late ||
+             ((device->evidence & EVIDENCE_NEW_ERRORS) != 0 && device_node(device)->type != NODE_SWITCH))
         subnet_glance_at_lid(subnet, device->ports[0]);
 }
 
@@ -72,18 +76,19 @@ static void resolve_doubt(struct device *device)
         return;
     }
     device->returned = false;
-    if (device->refused_wide && device->rounds < MAX_ROUNDS - 1)
+    if (device->refused_wide && !device->answered_wide && device->rounds < MAX_ROUNDS - 1)
         reader_reconsider(device);
-    /* One garbled answer would add a whole reading to the totals for good, so it takes two. */
+    /* One garbled answer would add a whole reading to the totals for good, so it takes two that agree. */
     for (uint32_t i = 0; i < device->port_count; i++) {
         const struct port_read *read = &device->sweep->reads[device->ports[i]];
 
-        if ((read->evidence & ODD) != 0 && !read->doubted)
+        if (((read->evidence & ODD) != 0 && (!read->doubted || read->disagrees)) ||
+            (read->state == READ_FAILED && device->refused_wide && device->rounds == 1))
             reader_read_again(device, device->ports[i]);
     }
 }
 
-static void judge(struct device *device)
+static void judge(struct device *device, bool lids_in_doubt)
 {
     device->waited |= (device->evidence & EVIDENCE_WAITED) != 0;
     if (device->moved)
@@ -92,10 +97,13 @@ static void judge(struct device *device)
         fall_silent(device);
     else if (in_doubt(device))
         resolve_doubt(device);
+    else if (device->asked && lids_in_doubt && !subnet_confirmed(device->sweep->subnet, device->ports[0]))
+        reader_take_back(device, READ_FAILED);
 }
 
 static void start(struct sweep *sweep)
 {
+    sweep->doubts = table_fork(NULL, COLUMN_COUNT);
     memset(sweep->reads, 0, sweep->topology->port_span * sizeof *sweep->reads);
     for (guint i = 0; i < sweep->devices->len; i++) {
         struct device *device = sweep_device(sweep, i);
@@ -118,13 +126,14 @@ void rounds_read_all(struct sweep *sweep)
             costly_read(sweep);
         for (guint i = 0; i < sweep->devices->len; i++)
             if (sweep_device(sweep, i)->asked)
-                report(sweep_device(sweep, i));
+                report(sweep_device(sweep, i), round > 0);
         if (round == 0)
             subnet_follow(sweep->subnet);
         else
             subnet_settle(sweep->subnet);
         devices_update(sweep);
         for (guint i = 0; i < sweep->devices->len; i++)
-            judge(sweep_device(sweep, i));
+            judge(sweep_device(sweep, i), subnet_lids_in_doubt(sweep->subnet));
     }
+    table_unref(g_steal_pointer(&sweep->doubts));
 }

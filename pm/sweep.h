@@ -33,7 +33,7 @@ struct device {
     bool returned; /* from silence, and not yet verified */
 
     /* In this round of reading: */
-    bool asked, answered, timed_out, moved, refused_wide;
+    bool asked, answered, timed_out, moved, refused_wide, answered_wide;
     unsigned evidence, costly_evidence;
     /* In this sweep: */
     uint8_t rounds;
@@ -52,7 +52,8 @@ struct port_read {
     uint8_t state, evidence; /* of the main set */
     uint8_t answers_due[SET_COUNT];
     uint8_t failed_sets;
-    bool doubted; /* its last answer was odd, and taken back */
+    bool doubted;   /* its last answer was odd, and taken back */
+    bool disagrees; /* the new one does not follow from that */
 };
 
 /* Whose costly counters are read next. */
@@ -74,10 +75,11 @@ struct sweep {
 
     const struct image *previous;
     uint64_t sent_before; /* requests, up to that image */
-    /* These three exist only during a sweep. */
+    /* These exist only during a sweep. */
     const struct sweep_orders *orders;
     struct image *draft;
-    struct table *main; /* the draft's main bank */
+    struct table *main;   /* the draft's main bank */
+    struct table *doubts; /* rows as they stood with an odd answer */
 
     unsigned sets_on;
     struct turn turn;

@@ -11,7 +11,7 @@ struct sweeper {
     struct sweep sweep;
     struct sweep_status status;
     usec_t pkeys_read;
-    bool ever_opened;
+    bool ever_opened, must_choose;
 };
 
 struct sweeper *sweeper_new(const struct clock *clock, const struct config *config,
@@ -50,6 +50,8 @@ void sweeper_configure(struct sweeper *sweeper, const struct config *config)
 
     if (config == sweep->config)
         return;
+    sweeper->must_choose |= g_strcmp0(config->ports, sweep->config->ports) != 0 ||
+                            g_strcmp0(config->excluded_ports, sweep->config->excluded_ports) != 0;
     config_ref(config);
     config_unref(sweep->config);
     sweep->config = config;
@@ -69,9 +71,10 @@ static void keep_port_open(struct sweeper *sweeper, GError **error)
     const struct local_port *open = engine_port(sweep->engine);
     struct local_choice choice;
 
-    if (open != NULL && can_read(subnet_health(sweep->subnet)))
+    if (open != NULL && can_read(subnet_health(sweep->subnet)) && !sweeper->must_choose)
         return;
-    const bool found = local_port_choose(&choice, error);
+    sweeper->must_choose = false;
+    const bool found = local_port_choose(sweep->config, &choice, error);
 
     if (found && open != NULL && memcmp(&choice, &open->choice, sizeof choice) == 0)
         return;

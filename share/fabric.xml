@@ -89,6 +89,11 @@
 
   <!-- The subnet's name, as a group and as a label. -->
   <Subnet Name="ib0">
+    <!-- The local ports to choose from, and never to use. By default the first active one is taken. -->
+    <!--
+    <Ports>mlx5_0:1 mlx5_1</Ports>
+    <ExcludePorts>mlx5_bond*</ExcludePorts>
+    -->
     <!-- Needed only where reads are protected (M_Key level 2 or 3). Make this file root-only if it has a key. -->
     <!--
     <MKey>0x0123456789abcdef</MKey>

@@ -21,6 +21,8 @@ static void on_port(const struct mad_request *request, const struct mad_reply *r
     if (reply->outcome != MAD_ANSWERED || !smp_port_info(reply->data, &info) ||
         memcmp(&info, &port->info, sizeof info) != 0)
         model_want(port);
+    else
+        port->confirmed = true;
 }
 
 void glance_at_port(struct port *port)

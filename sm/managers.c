@@ -1,7 +1,7 @@
 /* Watching the site's subnet managers: whether one lives, and whether it is reconfiguring the fabric. */
 #include "sm/model.h"
 
-#define MISSES_UNTIL_DEAD 3
+#define MISSES_UNTIL_DEAD 4 /* it is asked twice in each sweep */
 #define ATTEMPTS 2
 /* Rediscovering the fabric costs a manager at least three SMPs a node; its idle polling far fewer. */
 #define BUSY_SMPS_PER_NODE 2
@@ -39,8 +39,10 @@ static void on_answer(const struct mad_request *request, const struct mad_reply 
         note_activity(subnet, manager, &info);
         subnet->stale |= info.state != manager->info.state || info.priority != manager->info.priority;
         *manager = (struct manager){.info = info, .known = true};
-    } else if (manager->misses < MISSES_UNTIL_DEAD && ++manager->misses == 1) {
-        model_want(port); /* it may have dropped IsSM */
+    } else {
+        if (manager->misses < MISSES_UNTIL_DEAD && ++manager->misses == 1)
+            model_want(port); /* it may have dropped IsSM */
+        subnet->wary_until = MAX(subnet->wary_until, subnet->sweep);
     }
     subnet->stale |= manager_answers(port) != answered_before;
 }
@@ -49,16 +51,19 @@ static void ask(struct port *port)
 {
     static const struct mad_operation operation = {.class = CLASS_DIRECTED_SMP, .done = on_answer};
 
-    if (port->manager.asking)
-        return;
-    if (!route_reaches(port)) {
+    struct subnet *subnet = port->node->subnet;
+
+    if (!route_reaches(port))
         port->manager.misses = MISSES_UNTIL_DEAD;
+    /* There is no telling what a silent master is doing. */
+    if (port->manager.misses > 0 && port->manager.info.state != MANAGER_STANDBY)
+        subnet->wary_until = MAX(subnet->wary_until, subnet->sweep);
+    if (port->manager.asking || !route_reaches(port))
         return;
-    }
     struct mad_request request = route_to(port, &operation, SMP_SM_INFO);
 
     request.attempts = ATTEMPTS;
-    request.background = port->manager.misses > 0;
+    request.background = port->manager.misses >= MISSES_UNTIL_DEAD;
     port->manager.asking = true;
     engine_submit(port->node->subnet->engine, &request);
 }

@@ -36,7 +36,7 @@ struct port {
     uint8_t failures;
 
     uint8_t number;
-    bool wanted, verified;
+    bool wanted, verified, confirmed;
     bool mute; /* the link is up, but nothing answers through it */
     bool probing, fdr10, duplicate;
     uint8_t fec;       /* enum fec_mode */

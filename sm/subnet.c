@@ -54,6 +54,15 @@ static bool locally_active(const struct subnet *subnet)
     return local != NULL && local->info.lid != 0 && (local->number == 0 || local->info.state == LINK_ACTIVE);
 }
 
+static void check_every_lid(struct subnet *subnet)
+{
+    glance_at_every_lid(subnet);
+    engine_finish(subnet->engine);
+    survey(subnet);
+    subnet->lids_moved = false;
+    subnet->wary_until = MAX(subnet->wary_until, subnet->sweep);
+}
+
 void subnet_begin(struct subnet *subnet)
 {
     const bool was_active = locally_active(subnet);
@@ -62,7 +71,10 @@ void subnet_begin(struct subnet *subnet)
     if (!subnet->local_answers)
         subnet_distrust(subnet);
     if (!subnet->distrusted) {
+        if (subnet->local->failures > 0)
+            model_want(subnet->local);
         glance_at_port(subnet->local);
+        managers_ask(subnet);
         engine_finish(subnet->engine);
     }
     const bool looks_at_everything = subnet->distrusted;
@@ -76,6 +88,9 @@ void subnet_begin(struct subnet *subnet)
     subnet->lids_moved &= !looks_at_everything;
     if (!in_touch(subnet))
         return;
+    /* Checking before the counters are read, as well as after, spares reading through stale LIDs. */
+    if (subnet->lids_moved || subnet->wary_until > subnet->sweep)
+        check_every_lid(subnet);
     if (subnet->sweep % EXPIRY_PERIOD == 0)
         model_expire(subnet);
     glance_probe_mute(subnet);
@@ -132,24 +147,34 @@ void subnet_verify(struct subnet *subnet, uint32_t id, bool silent)
     model_want(holder);
 }
 
+bool subnet_lids_in_doubt(const struct subnet *subnet)
+{
+    return subnet->sweep <= subnet->wary_until || !in_touch(subnet);
+}
+
+void subnet_unconfirm(struct subnet *subnet, uint32_t id)
+{
+    holder_of(listed_port(subnet, id))->confirmed = false;
+}
+
+bool subnet_confirmed(const struct subnet *subnet, uint32_t id)
+{
+    return holder_of(listed_port(subnet, id))->confirmed;
+}
+
 bool subnet_verified(const struct subnet *subnet, uint32_t id)
 {
     return holder_of(listed_port(subnet, id))->verified;
 }
 
-static void check_every_lid(struct subnet *subnet)
-{
-    glance_at_every_lid(subnet);
-    engine_finish(subnet->engine);
-    survey(subnet);
-    subnet->lids_moved = false;
-}
-
 void subnet_settle(struct subnet *subnet)
 {
     engine_finish(subnet->engine);
+    const uint32_t wary_before = subnet->wary_until;
+
     if (in_touch(subnet))
         survey(subnet);
+    subnet->lids_moved |= subnet->wary_until > wary_before;
     /* One LID that changed hands starts a chain of any length. Checking them all follows it. */
     if (in_touch(subnet) && subnet->lids_moved)
         check_every_lid(subnet);

@@ -50,6 +50,14 @@ void subnet_follow(struct subnet *subnet);
 /* Does what was asked for above, and follows up every change that it finds. */
 void subnet_settle(struct subnet *subnet);
 
+/*
+ * While LIDs may be changing hands, readings that look ordinary can be another port's too. Then only
+ * those count whose port has shown its LID since subnet_unconfirm().
+ */
+bool subnet_lids_in_doubt(const struct subnet *subnet);
+void subnet_unconfirm(struct subnet *subnet, uint32_t id);
+bool subnet_confirmed(const struct subnet *subnet, uint32_t id);
+
 /* Whether the last subnet_verify() of the port succeeded. */
 bool subnet_verified(const struct subnet *subnet, uint32_t id);
 

@@ -200,7 +200,11 @@ static void record(struct port *port, const struct port_info *info)
                            (info->width != old->width || info->speed != old->speed ||
                             info->extended_speed != old->extended_speed);
 
-    if (port == subnet->local && info->sm_lid != old->sm_lid && !subnet->distrusted)
+    const bool new_manager =
+        (port == subnet->local && info->sm_lid != old->sm_lid) ||
+        (holds_lid(port) && (info->capabilities & ~old->capabilities & PORT_CAP_IS_SM) != 0);
+
+    if (new_manager && !subnet->distrusted)
         subnet->wary_until = subnet->sweep + 1;
     subnet->lids_moved |= new_lid && info->lid != 0;
     subnet->stale |= memcmp(info, old, sizeof *info) != 0;
@@ -210,7 +214,7 @@ static void record(struct port *port, const struct port_info *info)
         port->fec = FEC_UNASKED;
     port->info = *info;
 
-    port->verified = true;
+    port->verified = port->confirmed = true;
     port->failures = 0;
 }
 

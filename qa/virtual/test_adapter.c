@@ -102,6 +102,17 @@ TEST(an_adapter_that_ignores_port_info_for_a_while_is_asked_again)
     assert_healthy(SMALL_TREE_LINKS);
 }
 
+TEST(ports_can_be_chosen_and_excluded)
+{
+    virtual_command(SMALL_TREE);
+    virtual_command("fattree leaves=1 spines=1 hosts=2");
+    virtual_command("host default node002 node009");
+    agent.config->ports = g_strdup("mlx4_*, mlx5_?:1");
+    agent.config->excluded_ports = g_strdup("mlx5_0");
+    agent_start();
+    assert_healthy(3);
+}
+
 TEST(a_second_adapter_takes_over_from_one_whose_cable_is_pulled)
 {
     start_on_host("node002 node007");
@@ -291,6 +302,7 @@ RUN_TESTS(AGENT_CASE(an_active_ethernet_port_is_passed_over),
           AGENT_CASE(an_adapter_that_vanishes_and_returns_is_reopened),
           AGENT_CASE(an_adapter_that_returns_between_two_sweeps_is_reopened),
           AGENT_CASE(an_adapter_that_ignores_port_info_for_a_while_is_asked_again),
+          AGENT_CASE(ports_can_be_chosen_and_excluded),
           AGENT_CASE(a_second_adapter_takes_over_from_one_whose_cable_is_pulled),
           AGENT_CASE(the_management_p_key_is_looked_up),
           AGENT_CASE(limited_membership_of_the_management_partition_reaches_full_members),

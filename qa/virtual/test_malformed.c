@@ -33,8 +33,9 @@ static void check_kind(const char *kind)
     for (size_t e = 0; e < G_N_ELEMENTS(extents); e++)
         for (size_t p = 0; p < G_N_ELEMENTS(profiles); p++)
             for (int from_the_start = 0; from_the_start <= 1; from_the_start++) {
-                /* The kernel pads a short reply with zeros. If all are short, that is just like a clear. */
-                if (strcmp(kind, "short") == 0 && strcmp(extents[e], "pma") == 0)
+                /* The kernel pads a short reply with zeros. Two in a row are just like a clear. */
+                if (strcmp(kind, "short") == 0 && g_str_has_suffix(extents[e], "pma") &&
+                    !g_str_has_prefix(extents[e], "once"))
                     continue;
                 agent_describe("%s replies, %s, on %s devices%s", kind, extents[e], profiles[p],
                                from_the_start ? " from the start" : "");
