@@ -57,6 +57,7 @@ struct engine {
     size_t free_slot_count;
     struct mad_job *free_jobs;
     GPtrArray *slabs;
+    size_t jobs_used;
 };
 
 static void append_job(struct mad_job **first, struct mad_job **last, struct mad_job *job)
@@ -78,17 +79,20 @@ static struct mad_job *take_job(struct mad_job **first)
     return job;
 }
 
+/* Whenever all are free, jobs are handed out in address order again, which keeps a device's together. */
 static struct mad_job *new_job(struct engine *engine)
 {
-    if (engine->free_jobs == NULL) {
-        struct mad_job *slab = g_new0(struct mad_job, JOBS_PER_SLAB);
-
-        g_ptr_array_add(engine->slabs, slab);
-        for (size_t i = 0; i + 1 < JOBS_PER_SLAB; i++)
-            slab[i].next = &slab[i + 1];
-        engine->free_jobs = slab;
+    if (engine->foreground + engine->background == 0) {
+        engine->free_jobs = NULL;
+        engine->jobs_used = 0;
     }
-    return take_job(&engine->free_jobs);
+    if (engine->free_jobs != NULL)
+        return take_job(&engine->free_jobs);
+    if (engine->jobs_used == (size_t)engine->slabs->len * JOBS_PER_SLAB)
+        g_ptr_array_add(engine->slabs, g_new(struct mad_job, JOBS_PER_SLAB));
+    struct mad_job *slab = engine->slabs->pdata[engine->jobs_used / JOBS_PER_SLAB];
+
+    return &slab[engine->jobs_used++ % JOBS_PER_SLAB];
 }
 
 /* Puts the target at the back of the line, if it has work and room for it. */
@@ -145,8 +149,8 @@ static void complete(struct engine *engine, struct mad_job *job, const struct ma
 {
     leave_window(engine, job);
     job->request.target->pending--;
-    *(job->request.background ? &engine->background : &engine->foreground) -= 1;
     job->request.operation->done(&job->request, reply);
+    *(job->request.background ? &engine->background : &engine->foreground) -= 1;
     job->next = engine->free_jobs;
     engine->free_jobs = job;
 }

@@ -52,7 +52,6 @@ static void report(const struct device *device, bool late)
 {
     struct subnet *subnet = device->sweep->subnet;
 
-    subnet_unconfirm(subnet, device->ports[0]);
     if (device->rounds == 1)
         report_links(device);
     if (device->timed_out || in_doubt(device))

@@ -59,11 +59,6 @@ void sweeper_configure(struct sweeper *sweeper, const struct config *config)
     subnet_configure(sweep->subnet, config);
 }
 
-static bool can_read(enum subnet_health health)
-{
-    return health < SUBNET_INACTIVE;
-}
-
 /* While the open port is of no use, a better one may have come up. */
 static void keep_port_open(struct sweeper *sweeper, GError **error)
 {
@@ -71,7 +66,7 @@ static void keep_port_open(struct sweeper *sweeper, GError **error)
     const struct local_port *open = engine_port(sweep->engine);
     struct local_choice choice;
 
-    if (open != NULL && can_read(subnet_health(sweep->subnet)) && !sweeper->must_choose)
+    if (open != NULL && subnet_can_be_read(sweep->subnet) && !sweeper->must_choose)
         return;
     sweeper->must_choose = false;
     const bool found = local_port_choose(sweep->config, &choice, error);
@@ -169,7 +164,7 @@ static void mark_skipped(struct sweep *sweep)
 
 static void read_fabric(struct sweep *sweep)
 {
-    if (can_read(subnet_health(sweep->subnet))) {
+    if (subnet_can_be_read(sweep->subnet)) {
         rounds_read_all(sweep);
         ticks_learn(sweep);
         clears_run(sweep);

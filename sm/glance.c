@@ -29,6 +29,7 @@ void glance_at_port(struct port *port)
 {
     static const struct mad_operation operation = {.class = CLASS_DIRECTED_SMP, .done = on_port};
 
+    port->confirmed = false;
     if (!port->wanted && port->failures == 0 && route_reaches(port))
         submit(port, route_to(port, &operation, SMP_PORT_INFO));
 }
@@ -183,10 +184,10 @@ static void on_probe(const struct mad_request *request, const struct mad_reply *
 static bool probe(struct port *port)
 {
     static const struct mad_operation operation = {.class = CLASS_DIRECTED_SMP, .done = on_probe};
-    struct mad_request request = route_beyond(port, &operation);
 
     if (!port->mute || !route_reaches(port))
         return false;
+    struct mad_request request = route_beyond(port, &operation);
     request.background = true;
     if (!port->probing)
         submit(port, request);
@@ -197,10 +198,15 @@ static bool probe(struct port *port)
 /* One probe for each silent node, through each of its links in turn, and one for each unknown neighbour. */
 void glance_probe_mute(struct subnet *subnet)
 {
+    if (!subnet->may_have_mute)
+        return;
+    subnet->may_have_mute = false;
     FOR_EACH_NODE (node, subnet) {
-        FOR_EACH_PORT (port, node)
+        FOR_EACH_PORT (port, node) {
+            subnet->may_have_mute |= port->mute;
             if (port->peer == NULL)
                 probe(port);
+        }
         for (guint tried = 0; tried < node->ports->len; tried++) {
             node->next_probe = (uint8_t)((node->next_probe + 1U) % node->ports->len);
             struct port *near = port_at(node, node->next_probe)->peer;

@@ -79,7 +79,7 @@ struct subnet {
     uint32_t wary_until; /* the last sweep that checks every LID and empty port */
     uint64_t changes;
     bool work_waiting, stale; /* something is wanted; `topology` is out of date */
-    bool distrusted, local_answers, lids_moved, out_of_ids;
+    bool distrusted, local_answers, lids_moved, out_of_ids, may_have_mute;
 };
 
 #define FOR_EACH_NODE(variable, subnet)                                                                      \

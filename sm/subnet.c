@@ -142,7 +142,7 @@ void subnet_verify(struct subnet *subnet, uint32_t id, bool silent)
 {
     struct port *holder = holder_of(listed_port(subnet, id));
 
-    holder->verified = false;
+    holder->verified = holder->confirmed = false;
     holder->node->hurried = silent;
     model_want(holder);
 }
@@ -152,14 +152,9 @@ bool subnet_lids_in_doubt(const struct subnet *subnet)
     return subnet->sweep <= subnet->wary_until || !in_touch(subnet);
 }
 
-void subnet_unconfirm(struct subnet *subnet, uint32_t id)
-{
-    holder_of(listed_port(subnet, id))->confirmed = false;
-}
-
 bool subnet_confirmed(const struct subnet *subnet, uint32_t id)
 {
-    return holder_of(listed_port(subnet, id))->confirmed;
+    return in_touch(subnet) && holder_of(listed_port(subnet, id))->confirmed;
 }
 
 bool subnet_verified(const struct subnet *subnet, uint32_t id)
@@ -201,6 +196,11 @@ const struct topology *subnet_topology(struct subnet *subnet)
         topology_unref(old);
     }
     return subnet->topology;
+}
+
+bool subnet_can_be_read(const struct subnet *subnet)
+{
+    return in_touch(subnet) && subnet->local->failures == 0 && !subnet->local->mute && locally_active(subnet);
 }
 
 enum subnet_health subnet_health(const struct subnet *subnet)

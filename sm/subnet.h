@@ -52,10 +52,10 @@ void subnet_settle(struct subnet *subnet);
 
 /*
  * While LIDs may be changing hands, readings that look ordinary can be another port's too. Then only
- * those count whose port has shown its LID since subnet_unconfirm().
+ * those count whose port showed its LID when last asked.
  */
 bool subnet_lids_in_doubt(const struct subnet *subnet);
-void subnet_unconfirm(struct subnet *subnet, uint32_t id);
+
 bool subnet_confirmed(const struct subnet *subnet, uint32_t id);
 
 /* Whether the last subnet_verify() of the port succeeded. */
@@ -64,4 +64,6 @@ bool subnet_verified(const struct subnet *subnet, uint32_t id);
 /* Borrowed until the next call. The same pointer for as long as nothing changes. */
 const struct topology *subnet_topology(struct subnet *subnet);
 
+/* Whether PerfMgt requests can leave the host. */
+bool subnet_can_be_read(const struct subnet *subnet);
 enum subnet_health subnet_health(const struct subnet *subnet);

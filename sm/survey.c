@@ -69,7 +69,7 @@ static void fall_mute(struct port *port)
         g_message("nothing answers beyond port %u of \"%s\" (0x%016" PRIx64 "), though its link is up",
                   port->number, port->node->description, port->node->info.guid);
     port->node->subnet->stale |= !port->mute;
-    port->mute = true;
+    port->mute = port->node->subnet->may_have_mute = true;
     if (port->peer != NULL && port->peer->node->approach == port)
         model_want_links_to(port->peer->node);
 }

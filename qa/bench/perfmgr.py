@@ -13,9 +13,9 @@ from qa.rig.process import Daemon, Environment
 OPTIONS = {
     "console": "local",
     "perfmgr": "TRUE",
-    "perfmgr_max_outstanding_queries": "128",  # the default of 500 deadlocks ibsim
     "perfmgr_sweep_time_s": "65535",
 }
+IBSIM_OPTIONS = {"perfmgr_max_outstanding_queries": "128"}  # the default of 500 deadlocks it
 POLL_SECONDS = 0.002
 IDLE_CPU_SECONDS = 0.0002  # what its timers may use within a poll
 QUIET_SECONDS = 0.25
@@ -24,7 +24,8 @@ QUIET_SECONDS = 0.25
 class Perfmgr(OpenSM):
     def __init__(self, directory: Path, environment: Environment,
                  count_requests: Callable[[int], int]) -> None:
-        super().__init__(directory, environment, OPTIONS)
+        on_ibsim = "IBSIM_SOCKNAME" in environment
+        super().__init__(directory, environment, OPTIONS | (IBSIM_OPTIONS if on_ibsim else {}))
         self._count_requests = count_requests
         self._console = directory / "console"
         os.mkfifo(self._console)
