@@ -21,10 +21,10 @@ def _first_image(testbed: Testbed) -> float:
 
 def measure(testbed: Testbed) -> Iterator[Row]:
     """The peer is a whole run of ibnetdiscover, plus one sweep of a perfmgr that knows the fabric already."""
-    ours, narrow, wide, sweep = medians(
+    narrow = testbed.cost_of("ibnetdiscover").seconds  # once, as it can take a minute
+    ours, wide, sweep = medians(
         testbed.repeats,
         lambda: _first_image(testbed),
-        lambda: testbed.cost_of("ibnetdiscover").seconds,
         lambda: testbed.cost_of("ibnetdiscover", "-o", 64).seconds,
         lambda: testbed.perfmgr.measure_sweep().seconds)
     yield Row("start to first image", "s", ours, "ibnetdiscover -o 64 + perfmgr", wide + sweep, max_ratio=1)

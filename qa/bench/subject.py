@@ -61,7 +61,7 @@ def running_agent(testbed: Testbed, interval: float) -> Iterator[Subject]:
 def serving_agent(testbed: Testbed, metric: str) -> Iterator[Subject]:
     """An agent that is mostly idle, and whose live totals have begun: metric has a value on every port."""
     ports = len(testbed.ports)
-    with running_agent(testbed, interval=max(1.0, ports * 200e-6)) as subject:
+    with running_agent(testbed, interval=max(1.0, min(ports * 200e-6, 5.0))) as subject:
         subject.wait_for_sweep(2)
         wait_for(f"{metric} on {ports} ports", lambda: subject.value_counts(metric)[metric] == ports)
         yield subject

@@ -18,7 +18,7 @@ def agent_sweep(testbed: Testbed) -> Cost:
     Time and requests are the agent's own figures. CPU is all that it used, except to answer pmcd, from the
     end of one sweep to the end of the next.
     """
-    with running_agent(testbed, interval=max(0.25, len(testbed.ports) * 50e-6)) as subject:
+    with running_agent(testbed, interval=max(0.25, len(testbed.ports) * (15e-6 if testbed.modern else 50e-6))) as subject:
         first = subject.wait_for_sweep(2)
         cpu = usage.worker_cpu(subject.pid)
         sweeps = subject.wait_for_sweep(first + 1) - first
@@ -28,15 +28,15 @@ def agent_sweep(testbed: Testbed) -> Cost:
 
 def _round(testbed: Testbed, bare_loop: BareLoop) -> tuple[Cost, ...]:
     ours = agent_sweep(testbed)
-    return (ours, bare_loop.measure(int(ours.requests)), testbed.perfmgr.measure_sweep(),
-            testbed.cost_of("ibqueryerrors", "--counters"))
+    return ours, bare_loop.measure(int(ours.requests)), testbed.perfmgr.measure_sweep()
 
 
 def measure(testbed: Testbed) -> Iterator[Row]:
     """Perfmgr and ibqueryerrors also read uncabled ports, and ibqueryerrors discovers on each run."""
     bare_loop = BareLoop(testbed)
     rounds = [_round(testbed, bare_loop) for _ in range(testbed.repeats)]
-    ours, bare, perfmgr, queryerrors = map(median_cost, zip(*rounds))
+    ours, bare, perfmgr = map(median_cost, zip(*rounds))
+    queryerrors = testbed.cost_of("ibqueryerrors", "--counters")  # once, as it can take a minute
 
     ports = len(testbed.ports)
     upkeep = BUSY_UPKEEP if testbed.fabric.profile else IDLE_UPKEEP
