@@ -99,7 +99,7 @@ lint-c:
 	scripts/check-includes
 	@clang-format --dry-run --Werror $(ALL_C) $(ALL_H)
 	cppcheck --quiet --error-exitcode=1 --std=c11 --enable=warning,style,performance,portability \
-		--inline-suppr --library=posix,gnu,gtk -I. $(FOLDERS) sim
+		--inline-suppr --library=posix,gnu,gtk "-DG_GNUC_PRINTF(a,b)=" -I. $(FOLDERS) sim
 
 lint-scripts:
 	shellcheck .ci/run Install Remove scripts/*

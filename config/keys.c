@@ -22,9 +22,9 @@ static void note_distinct(struct config *config, uint64_t key)
         g_array_append_val(config->distinct_keys, key);
 }
 
-static void put(GHashTable *table, uint64_t key, uint64_t value)
+static void put(GHashTable *table, uint64_t place, uint64_t number)
 {
-    g_hash_table_insert(table, g_memdup2(&key, sizeof key), g_memdup2(&value, sizeof value));
+    g_hash_table_insert(table, g_memdup2(&place, sizeof place), g_memdup2(&number, sizeof number));
 }
 
 static bool add_key(void *context, uint64_t guid, const char *value, GError **error)

@@ -18,7 +18,8 @@ def agent_sweep(testbed: Testbed) -> Cost:
     Time and requests are the agent's own figures. CPU is all that it used, except to answer pmcd, from the
     end of one sweep to the end of the next.
     """
-    with running_agent(testbed, interval=max(0.25, len(testbed.ports) * (15e-6 if testbed.modern else 50e-6))) as subject:
+    interval = max(0.25, len(testbed.ports) * (15e-6 if testbed.modern else 50e-6))
+    with running_agent(testbed, interval) as subject:
         first = subject.wait_for_sweep(2)
         cpu = usage.worker_cpu(subject.pid)
         sweeps = subject.wait_for_sweep(first + 1) - first

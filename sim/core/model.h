@@ -10,8 +10,8 @@
 #define SIM_MAX_SWITCHES 8192 /* in a subnet: tables grow with the square */
 
 #define FOR_EACH_ELEMENT(type, item, array)                                                                  \
-    for (type *const *item##_at = (type *const *)(array)->pdata, *(item) = NULL;                             \
-         (array)->len > 0 && item##_at < (type *const *)(array)->pdata + (array)->len &&                     \
+    for (__typeof__(type) *const *item##_at = (__typeof__(type) *const *)(array)->pdata, *(item) = NULL;     \
+         (array)->len > 0 && item##_at < (__typeof__(type) *const *)(array)->pdata + (array)->len &&         \
          ((item) = *item##_at) != NULL;                                                                      \
          item##_at++)
 

@@ -216,11 +216,11 @@ static uint64_t selected_fec_counters(uint64_t select, bool reed_solomon)
     const uint64_t lanes = 0xfff;
 
     if (reed_solomon)
-        return (select & (lanes << 2 | BIT(16)) ? BIT(C_FEC_SYMBOLS) : 0) |
-               (select & BIT(14) ? BIT(C_FEC_CORRECTED) : 0) |
-               (select & BIT(15) ? BIT(C_FEC_UNCORRECTABLE) : 0);
-    return (select & lanes << 14 ? BIT(C_FEC_CORRECTED) : 0) |
-           (select & lanes << 26 ? BIT(C_FEC_UNCORRECTABLE) : 0);
+        return ((select & (lanes << 2 | BIT(16))) != 0 ? BIT(C_FEC_SYMBOLS) : 0) |
+               ((select & BIT(14)) != 0 ? BIT(C_FEC_CORRECTED) : 0) |
+               ((select & BIT(15)) != 0 ? BIT(C_FEC_UNCORRECTABLE) : 0);
+    return ((select & lanes << 14) != 0 ? BIT(C_FEC_CORRECTED) : 0) |
+           ((select & lanes << 26) != 0 ? BIT(C_FEC_UNCORRECTABLE) : 0);
 }
 
 static void extended_speeds(const struct query *query)
