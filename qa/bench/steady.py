@@ -18,8 +18,8 @@ WATCH_SECONDS = 21
 def _worst_error(agent: Agent, period: float) -> float:
     """In percent. A sample without a value counts as wholly wrong."""
     samples = round(WATCH_SECONDS / period)
-    output = agent.pcp.run("pmval", "-t", str(period), "-s", samples + 1, "-f", 0, "-w", 20, "-i", "node001:1",
-                           "fabric.port.total.xmit_bytes")
+    output = agent.pcp.run("pmval", "-t", str(period), "-s", samples + 1, "-f", 0, "-w", 20,
+                           "-i", "node001:1", "fabric.port.total.xmit_bytes")
     rates = [float(rate) for rate in re.findall(r"^ +(\d+) *$", output, re.MULTILINE)]
     return max(abs(rate / BYTES_PER_SECOND - 1) * 100 for rate in rates + [0.0] * (samples - len(rates)))
 
