@@ -6,7 +6,7 @@ PARALLEL = $(MAKE) --no-print-directory --output-sync $(if $(filter -j%,$(MAKEFL
 export BUILD FABRICS
 
 # Expanded late, because check, lint, bench and demo first install what pkg-config is asked about.
-LIBRARIES := libpcp_pmda libpcp libibmad libibumad glib-2.0 libxml-2.0 libcap
+LIBRARIES := libpcp_pmda libpcp libibmad libibumad glib-2.0 libxml-2.0 libcap sqlite3 libzstd
 INCLUDES = -I. $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 LANGUAGE = -std=c11 -D_GNU_SOURCE -pthread $(INCLUDES)
 WARNINGS := -Werror -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \

@@ -13,6 +13,8 @@ struct clock {
     usec_t (*steady)(void);
     /* Unix time, only to tell people when something happened. */
     usec_t (*wall)(void);
+    /* Changes when the steady time starts again, as the host does. */
+    const char *(*boot)(void);
 };
 
 extern const struct clock system_clock;

@@ -58,6 +58,13 @@ struct scoring {
     uint32_t congestion[CONGESTION_WEIGHT_COUNT];
 };
 
+/* Images are kept at every sweep, then one a minute, then one an hour, until they are this old. */
+struct history_settings {
+    bool enabled;
+    uint32_t max_mebibytes;
+    usec_t every_sweep, every_minute, total;
+};
+
 /* Groups are numbered: these first, then the site's in the order of the file. */
 enum built_in_group {
     GROUP_ALL,
@@ -89,6 +96,7 @@ struct config {
     usec_t auto_enable;
     uint32_t error_clear; /* clear narrow counters in the device past this many eighths; 0 for never */
 
+    struct history_settings history;
     struct scoring scoring;
     uint32_t focus_ranks;
     usec_t lease;

@@ -8,6 +8,7 @@
 enum unit {
     WHOLE,   /* into a uint32_t */
     SECONDS, /* into a usec_t */
+    HOURS,   /* likewise */
     FLAG,    /* into a bool */
     TEXT,    /* into a char * */
 };
@@ -40,6 +41,11 @@ static const struct setting {
     {"Pm/MaxQueriesPerUser", FIELD(max_queries_per_user), WHOLE},
     {"Pm/FocusRanks", FIELD(focus_ranks), WHOLE},
     {"Pm/ScorePeriod", FIELD(scoring.period), SECONDS},
+    {"Pm/ShortTermHistory/Enable", FIELD(history.enabled), FLAG},
+    {"Pm/ShortTermHistory/MaxDiskSpace", FIELD(history.max_mebibytes), WHOLE},
+    {"Pm/ShortTermHistory/EverySweepHistory", FIELD(history.every_sweep), HOURS},
+    {"Pm/ShortTermHistory/EveryMinuteHistory", FIELD(history.every_minute), HOURS},
+    {"Pm/ShortTermHistory/TotalHistory", FIELD(history.total), HOURS},
     {"Pm/Thresholds/Integrity", FIELD(scoring.thresholds[CATEGORY_INTEGRITY]), WHOLE},
     {"Pm/Thresholds/Congestion", FIELD(scoring.thresholds[CATEGORY_CONGESTION]), WHOLE},
     {"Pm/Thresholds/SmaCongestion", FIELD(scoring.thresholds[CATEGORY_SMA_CONGESTION]), WHOLE},
@@ -84,7 +90,8 @@ static void store(void *field, enum unit unit, const char *text)
         *(uint32_t *)field = (uint32_t)g_ascii_strtoll(text, NULL, 10);
         break;
     case SECONDS:
-        *(usec_t *)field = llround(g_ascii_strtod(text, NULL) * USEC_PER_SEC);
+    case HOURS:
+        *(usec_t *)field = llround(g_ascii_strtod(text, NULL) * USEC_PER_SEC * (unit == HOURS ? 3600 : 1));
         break;
     case TEXT:
         *(char **)field = g_strdup(text);

@@ -2,6 +2,7 @@
 
 #include "base/shared.h"
 #include "mad/engine.h"
+#include "pa/saved.h"
 
 /* For the sweep's thread to be scheduled late. */
 #define SCHEDULING_MARGIN (100 * USEC_PER_MSEC)
@@ -9,8 +10,10 @@
 struct admin {
     const struct clock *clock;
     GThreadPool *summarizer; /* one thread, for the reports of new holds */
+    struct history *history;
     GMutex lock;
     struct snapshot live;
+    bool unsaved; /* holds, queries or clears have changed */
 };
 
 static void summarize(void *report, void *context)
@@ -20,17 +23,18 @@ static void summarize(void *report, void *context)
     /* A hold that was moved on or released before its turn came needs no summary. */
     for (size_t i = 0; i < holdings_count(snapshot.holdings); i++)
         if (snapshot.holdings->all[i].report == report) {
-            report_summarize(report, snapshot.report);
+            report_summarize(report, snapshot.report, admin_history(context));
             break;
         }
     report_unref(report);
 }
 
-struct admin *admin_new(const struct clock *clock, const struct config *config)
+struct admin *admin_new(const struct clock *clock, const struct config *config, const char *state_directory)
 {
     struct admin *admin = g_new0(struct admin, 1);
 
     admin->clock = clock;
+    admin->history = history_new(clock, state_directory, config);
     admin->live.config = config_ref(config);
     g_strlcpy(admin->live.status.state, "starting: the first sweep is under way", STATE_SIZE);
     g_mutex_init(&admin->lock);
@@ -38,9 +42,23 @@ struct admin *admin_new(const struct clock *clock, const struct config *config)
     return admin;
 }
 
+struct history *admin_history(struct admin *admin)
+{
+    return admin->history;
+}
+
+static void save(struct admin *admin)
+{
+    if (admin->unsaved)
+        history_save_users(admin->history, saved_state_of(admin->live.holdings, admin->live.baselines));
+    admin->unsaved = false;
+}
+
 void admin_free(struct admin *admin)
 {
     g_thread_pool_free(admin->summarizer, FALSE, TRUE);
+    save(admin);
+    history_free(admin->history);
     snapshot_release(&admin->live);
     g_mutex_clear(&admin->lock);
     g_free(admin);
@@ -55,6 +73,7 @@ static void put_holding(struct admin *admin, const char *name, const struct hold
                                  (replaced->report == NULL) != (holding->report == NULL) ||
                                  (replaced->query == NULL) != (holding->query == NULL);
     admin->live.holdings = holdings_with(old, name, holding);
+    admin->unsaved = true;
     holdings_unref(old);
 }
 
@@ -84,14 +103,57 @@ void admin_configure(struct admin *admin, const struct config *config)
 
     config_unref(admin->live.config);
     admin->live.config = config_ref(config);
+    history_configure(admin->history, config);
+}
+
+static void restore_holding(struct admin *admin, const struct stored_holding *stored, const GArray *on_disk)
+{
+    const struct snapshot *live = &admin->live;
+    const bool is_hold = stored->query == NULL;
+    struct holding holding;
+
+    if (holdings_count_of(live->holdings, is_hold) >= (is_hold ? MAX_HOLDS : MAX_QUERIES) ||
+        !saved_holding(stored, on_disk, live->config, &holding))
+        return;
+    put_holding(admin, holding.name, &holding);
+    query_unref(holding.query);
+    if (holding.report != NULL)
+        g_thread_pool_push(admin->summarizer, unconst(holding.report), NULL);
+}
+
+const struct image *admin_resume(void *context)
+{
+    struct admin *admin = context;
+    const struct image *newest = NULL;
+    struct user_state *users = NULL;
+
+    history_restore(admin->history, &newest, &users);
+    g_autoptr(GMutexLocker) locker = enter(admin);
+
+    /* It only gives the first new image its deltas. Its own values are too old to be live. */
+    if (newest != NULL)
+        admin->live.ring = ring_with(newest, NULL, 0, 1);
+    if (users != NULL) {
+        const GArray *on_disk = history_lock(admin->history);
+
+        admin->live.baselines = baselines_ref(users->baselines);
+        for (guint i = 0; i < users->holdings->len; i++)
+            restore_holding(admin, &g_array_index(users->holdings, struct stored_holding, i), on_disk);
+        history_unlock(admin->history);
+    }
+    user_state_free(users);
+    admin->unsaved = true;
+    save(admin);
+    return newest;
 }
 
 static const struct report *report_newest(const struct snapshot *before, const struct image *image)
 {
-    const struct report *report =
-        report_new(&(struct interval){ring_at(before->ring, 0), image}, before->config);
+    const struct image *previous = ring_at(before->ring, 0);
+    const struct extent extent = {previous != NULL ? previous->number : 0, image->number, {previous, image}};
+    const struct report *report = report_new(&extent, before->config);
 
-    report_summarize(report, before->report);
+    report_summarize(report, before->report, NULL);
     for (size_t i = 0; i < holdings_count(before->holdings); i++)
         if (before->holdings->all[i].query != NULL)
             report_answer(report, before->holdings->all[i].query);
@@ -108,6 +170,10 @@ void admin_publish(void *context, const struct image *image, const struct sweep_
     struct snapshot *live = &admin->live;
 
     live->status = *status;
+    if (image != NULL)
+        history_add(admin->history, image);
+    /* Renewals and expiries are saved only now. */
+    save(admin);
     if (image == NULL)
         return;
     report_unref(live->report);
@@ -142,41 +208,48 @@ void snapshot_release(struct snapshot *snapshot)
     *snapshot = (struct snapshot){0};
 }
 
-struct retained snapshot_retained(const struct snapshot *snapshot)
+size_t snapshot_image_count(const struct snapshot *snapshot)
 {
     const struct ring *ring = snapshot->ring;
-    /* The oldest is there only for the deltas of the next, unless it is the very first. */
-    const size_t usable = ring != NULL ? ring->count - (ring_at(ring, ring->count - 1)->number > 1) : 0;
+    const size_t with_deltas = ring != NULL ? ring->count - (ring_at(ring, ring->count - 1)->number > 1) : 0;
 
-    return (struct retained){ring, MIN(usable, snapshot->config->total_images), snapshot->wall_time};
+    return MIN(with_deltas, snapshot->config->total_images);
 }
 
-static bool same_interval(const struct interval *a, const struct interval *b)
-{
-    return a->from == b->from && a->to == b->to;
-}
-
-/* Points `hold`, which has its name and owner, at the images. Offsets count from `origin`. */
-static bool point_hold(struct admin *admin, struct holding hold, const struct when *when,
-                       const struct report *origin, GError **error)
+static void hold_extent(struct admin *admin, struct holding hold, const struct extent *extent)
 {
     const struct snapshot *live = &admin->live;
-    const struct retained retained = snapshot_retained(live);
-    struct interval interval;
+    const struct extent *newest = report_extent(live->report);
+    const bool is_live = extent->from == newest->from && extent->to == newest->to;
 
-    if (!lookup_interval(&retained, when, report_interval(origin)->to, &interval, error))
-        return false;
-    const bool is_live = same_interval(&interval, report_interval(live->report));
-
-    hold.report = is_live ? report_ref(live->report) : report_new(&interval, live->config);
+    hold.report = is_live ? report_ref(live->report) : report_new(extent, live->config);
     hold.baselines = live->baselines;
     hold.expires = live->now + live->config->lease;
     put_holding(admin, hold.name, &hold);
+    save(admin);
     if (is_live)
         report_unref(hold.report);
     else
         g_thread_pool_push(admin->summarizer, unconst(hold.report), NULL);
-    return true;
+}
+
+/* Points `hold`, which has its name and owner, at the images. Offsets count from `origin`, or the newest. */
+static bool point_hold(struct admin *admin, struct holding hold, const struct when *when,
+                       const struct report *origin, GError **error)
+{
+    const struct snapshot *live = &admin->live;
+    struct extent extent;
+
+    if (live->report == NULL)
+        return fail(error, ERROR_NOT_READY, "there is no image yet: %s", live->status.state);
+    const struct retained retained = {live->ring, history_lock(admin->history), live->wall_time};
+    const bool found = lookup_extent(
+        &retained, when, report_extent(origin != NULL ? origin : live->report)->to, &extent, error);
+
+    if (found)
+        hold_extent(admin, hold, &extent);
+    history_unlock(admin->history);
+    return found;
 }
 
 static struct holding new_holding(const char *name, const struct owner *owner)
@@ -193,11 +266,8 @@ bool admin_freeze(struct admin *admin, const struct owner *owner, const char *na
     g_autoptr(GMutexLocker) locker = enter(admin);
     const struct snapshot *live = &admin->live;
 
-    if (!holdings_have_room(live->holdings, name, true, owner, live->config, error))
-        return false;
-    if (live->report == NULL)
-        return fail(error, ERROR_NOT_READY, "there is no image yet: %s", live->status.state);
-    return point_hold(admin, new_holding(name, owner), when, live->report, error);
+    return holdings_have_room(live->holdings, name, true, owner, live->config, error) &&
+           point_hold(admin, new_holding(name, owner), when, NULL, error);
 }
 
 static const struct holding *own_hold(const struct admin *admin, const struct owner *owner, const char *name,
@@ -241,6 +311,7 @@ bool admin_release(struct admin *admin, const struct owner *owner, const char *n
     if (holdings_find_own(admin->live.holdings, name, owner, error) == NULL)
         return false;
     put_holding(admin, name, NULL);
+    save(admin);
     return true;
 }
 
@@ -259,6 +330,7 @@ bool admin_add_query(struct admin *admin, const struct owner *owner, const char 
 
     holding.query = query;
     put_holding(admin, name, &holding);
+    save(admin);
     return true;
 }
 
@@ -269,4 +341,6 @@ void admin_clear(struct admin *admin, const GArray *ports, counter_mask chosen)
 
     admin->live.baselines = baselines_clear(old, ring_at(admin->live.ring, 0), ports, chosen);
     baselines_unref(old);
+    admin->unsaved = true;
+    save(admin);
 }

@@ -24,18 +24,24 @@ struct snapshot {
     usec_t now, wall_time;
 };
 
-struct admin *admin_new(const struct clock *clock, const struct config *config);
+/* With a NULL directory nothing is kept on disk. */
+struct admin *admin_new(const struct clock *clock, const struct config *config, const char *state_directory);
 void admin_free(struct admin *admin);
 
 /* It applies from the next image on. Holds keep the configuration that they were made under. */
 void admin_configure(struct admin *admin, const struct config *config);
 
-/* A monitor_listener. */
+/* A monitor_listener's two functions. */
+const struct image *admin_resume(void *context);
 void admin_publish(void *context, const struct image *image, const struct sweep_status *status);
 
 struct snapshot admin_snapshot(struct admin *admin);
 void snapshot_release(struct snapshot *snapshot);
-struct retained snapshot_retained(const struct snapshot *snapshot);
+
+/* How many of the ring's images have deltas, and so are shown. */
+size_t snapshot_image_count(const struct snapshot *snapshot);
+
+struct history *admin_history(struct admin *admin);
 
 /* Declares a snapshot that releases itself. */
 #define AUTO_SNAPSHOT __attribute__((cleanup(snapshot_release))) struct snapshot

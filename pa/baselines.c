@@ -1,7 +1,5 @@
 #include "pa/baselines.h"
 
-#include "base/shared.h"
-
 static const struct table *clear_bank(const struct table *old, const struct table *totals,
                                       const GArray *ports, counter_mask chosen)
 {
@@ -25,6 +23,7 @@ const struct baselines *baselines_clear(const struct baselines *old, const struc
 {
     struct baselines *baselines = g_atomic_rc_box_new0(struct baselines);
 
+    baselines->version = old != NULL ? old->version + 1 : 1;
     for (enum bank bank = 0; bank < BANK_COUNT; bank++) {
         const struct table *before = old != NULL ? old->banks[bank] : NULL;
 
@@ -34,13 +33,3 @@ const struct baselines *baselines_clear(const struct baselines *old, const struc
     }
     return baselines;
 }
-
-static void clear_baselines(void *object)
-{
-    const struct baselines *baselines = object;
-
-    for (enum bank bank = 0; bank < BANK_COUNT; bank++)
-        table_unref(baselines->banks[bank]);
-}
-
-DEFINE_SHARED(baselines, clear_baselines)

@@ -1,21 +1,11 @@
 /* User clears. Each is the total at which a counter was last cleared, so a clear touches no image. */
 #pragma once
 
-#include "pm/image.h"
-
-#include <glib.h>
-
-/* Immutable. NULL stands for no clears at all. */
-struct baselines {
-    const struct table *banks[BANK_COUNT]; /* a column for each counter */
-};
+#include "pm/store.h"
 
 /* `old` with the counters of those ports (an array of ids) cleared as of `image`. */
 const struct baselines *baselines_clear(const struct baselines *old, const struct image *image,
                                         const GArray *ports, counter_mask chosen);
-
-const struct baselines *baselines_ref(const struct baselines *baselines);
-void baselines_unref(const struct baselines *baselines);
 
 /* Growth since the last clear. False where the total has no value, or the image is older than the clear. */
 static inline bool baselines_user_count(const struct baselines *baselines, const struct image *image,

@@ -37,7 +37,7 @@ const struct holding *holdings_find(const struct holdings *holdings, const char 
     return NULL;
 }
 
-static bool check_name(const char *name, GError **error)
+bool holdings_check_name(const char *name, GError **error)
 {
     if (g_ascii_isalpha(*name) && name[strspn(name, NAME_LETTERS)] == '\0' &&
         strlen(name) <= HOLDING_NAME_LENGTH)
@@ -52,7 +52,7 @@ const struct holding *holdings_find_own(const struct holdings *holdings, const c
 {
     const struct holding *holding = holdings_find(holdings, name);
 
-    if (!check_name(name, error))
+    if (!holdings_check_name(name, error))
         return NULL;
     if (holding == NULL)
         fail(error, ERROR_NOT_FOUND, "there is no hold or query called %s", name);
@@ -95,7 +95,7 @@ bool holdings_have_room(const struct holdings *holdings, const char *name, bool 
 {
     const struct holding *existing = holdings_find(holdings, name);
 
-    if (!check_name(name, error))
+    if (!holdings_check_name(name, error))
         return false;
     if (for_hold && strcmp(name, "count") == 0)
         return fail(error, ERROR_INVALID, "a hold cannot be called count: fabric.frozen.count is a metric");

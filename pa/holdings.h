@@ -4,8 +4,6 @@
 #include "pa/baselines.h"
 #include "pa/report.h"
 
-#define HOLDING_NAME_LENGTH 32
-
 /* Somebody who is identified. */
 struct owner {
     uid_t uid;
@@ -30,6 +28,8 @@ struct holdings {
 
 const struct holdings *holdings_ref(const struct holdings *holdings);
 void holdings_unref(const struct holdings *holdings);
+
+bool holdings_check_name(const char *name, GError **error);
 
 /* NULL if there is none. It may be an expired hold. */
 const struct holding *holdings_find(const struct holdings *holdings, const char *name);

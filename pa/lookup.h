@@ -1,18 +1,26 @@
-/* From a WHEN to the images that it names. */
+/* From a WHEN to the images that it names, in memory or on disk. */
 #pragma once
 
 #include "pa/interval.h"
 #include "pa/when.h"
 #include "pm/ring.h"
 
-/* The images that can be named. The ring holds one more, so that the oldest of them has deltas. */
+/* All that can be named. */
 struct retained {
-    const struct ring *ring;
-    size_t count;
-    usec_t now; /* Unix time */
+    const struct ring *ring; /* not empty */
+    const GArray *on_disk;   /* of struct kept_image, the oldest first */
+    usec_t now;              /* Unix time */
 };
 
-/* Offsets count from `origin`. One image gives the interval from the one before it. The images are borrowed.
+/* An interval by image numbers, with those of its images that are in memory. */
+struct extent {
+    uint64_t from, to; /* `from` is 0 before the very first image */
+    struct interval images;
+};
+
+/*
+ * Offsets count sweeps from the image `origin`, and go on to the next kept image if that one was
+ * thinned. One image gives the interval from the kept one before it. The images are borrowed.
  */
-bool lookup_interval(const struct retained *retained, const struct when *when, const struct image *origin,
-                     struct interval *interval, GError **error);
+bool lookup_extent(const struct retained *retained, const struct when *when, uint64_t origin,
+                   struct extent *extent, GError **error);

@@ -109,6 +109,11 @@ const struct query *query_parse(const char *text, GError **error)
     return NULL;
 }
 
+char *query_format(const struct query *query)
+{
+    return g_strdup_printf("group=%s %s", query->group, query->text);
+}
+
 static void clear_query(void *object)
 {
     struct query *query = object;

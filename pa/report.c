@@ -3,13 +3,14 @@
 #include "base/shared.h"
 
 struct report {
-    struct interval interval;
+    struct extent extent;
     const struct config *config;
     GHashTable *answers; /* from a query, which it holds a reference to, to a struct focus */
 
     GMutex lock;
     GCond summarized;
     struct summary *summary;
+    atomic_bool failed;
 };
 
 static void free_answer(void *answer)
@@ -23,11 +24,13 @@ static void release_query(void *query)
     query_unref(query);
 }
 
-const struct report *report_new(const struct interval *interval, const struct config *config)
+const struct report *report_new(const struct extent *extent, const struct config *config)
 {
     struct report *report = g_atomic_rc_box_new0(struct report);
 
-    report->interval = (struct interval){image_ref(interval->from), image_ref(interval->to)};
+    report->extent = *extent;
+    image_ref(extent->images.from);
+    image_ref(extent->images.to);
     report->config = config_ref(config);
     report->answers = g_hash_table_new_full(NULL, NULL, release_query, free_answer);
     g_mutex_init(&report->lock);
@@ -44,15 +47,20 @@ static void clear_report(void *object)
     g_hash_table_unref(report->answers);
     summary_free(report->summary);
     config_unref(report->config);
-    image_unref(report->interval.from);
-    image_unref(report->interval.to);
+    image_unref(report->extent.images.from);
+    image_unref(report->extent.images.to);
 }
 
 DEFINE_SHARED(report, clear_report)
 
-const struct interval *report_interval(const struct report *report)
+const struct extent *report_extent(const struct report *report)
 {
-    return &report->interval;
+    return &report->extent;
+}
+
+bool report_failed(const struct report *report)
+{
+    return report->failed;
 }
 
 const struct config *report_config(const struct report *report)
@@ -63,22 +71,41 @@ const struct config *report_config(const struct report *report)
 static const struct groups *groups_for(const struct report *report, const struct report *similar)
 {
     const struct summary *known = similar != NULL ? report_summary(similar, 0) : NULL;
-    const struct topology *topology = report->interval.to->topology;
+    const struct topology *topology = report->extent.images.to->topology;
 
     if (known != NULL && known->groups->topology == topology && known->groups->config == report->config)
         return groups_ref(known->groups);
     return groups_new(topology, report->config);
 }
 
-void report_summarize(const struct report *report, const struct report *similar)
+static bool load_images(struct extent *extent, const struct image *similar, struct history *history)
+{
+    struct interval *images = &extent->images;
+    g_autoptr(GError) error = NULL;
+
+    if (images->to == NULL)
+        images->to = history_load(history, extent->to, similar, &error);
+    if (images->to != NULL && images->from == NULL && extent->from != 0)
+        images->from = history_load(history, extent->from, images->to, &error);
+    if (error != NULL)
+        g_warning("a hold has no values: %s", error->message);
+    return error == NULL;
+}
+
+void report_summarize(const struct report *report, const struct report *similar, struct history *history)
 {
     struct report *filling = unconst(report);
-    const struct groups *groups = groups_for(report, similar);
-    struct summary *summary = summary_new(&report->interval, groups);
+    struct summary *summary = NULL;
 
-    groups_unref(groups);
+    if (load_images(&filling->extent, similar != NULL ? similar->extent.images.to : NULL, history)) {
+        const struct groups *groups = groups_for(report, similar);
+
+        summary = summary_new(&report->extent.images, groups);
+        groups_unref(groups);
+    }
     g_mutex_lock(&filling->lock);
     filling->summary = summary;
+    filling->failed = summary == NULL;
     g_cond_broadcast(&filling->summarized);
     g_mutex_unlock(&filling->lock);
 }
@@ -89,7 +116,7 @@ const struct summary *report_summary(const struct report *report, usec_t patienc
     const gint64 deadline = g_get_monotonic_time() + patience;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&waiting->lock);
 
-    for (bool in_time = true; report->summary == NULL && in_time;)
+    for (bool in_time = true; report->summary == NULL && !report->failed && in_time;)
         in_time = g_cond_wait_until(&waiting->summarized, &waiting->lock, deadline);
     return report->summary;
 }

@@ -1,23 +1,31 @@
 /*
  * An interval with its answers: what the live metrics show, and what a hold keeps. It is
- * reference-counted, and safe for any thread. Its summary may be computed after it is shared.
+ * reference-counted, and safe for any thread. Its images may be loaded, and its summary computed, after it is
+ * shared.
  */
 #pragma once
 
+#include "pa/lookup.h"
 #include "pa/query.h"
 #include "pa/summary.h"
+#include "pm/history.h"
 
 struct report;
 
-const struct report *report_new(const struct interval *interval, const struct config *config);
+const struct report *report_new(const struct extent *extent, const struct config *config);
 const struct report *report_ref(const struct report *report);
 void report_unref(const struct report *report);
 
-const struct interval *report_interval(const struct report *report);
+/* Its images may be used only once there is a summary. */
+const struct extent *report_extent(const struct report *report);
 const struct config *report_config(const struct report *report);
 
-/* Computes the summary; call it once. It shares the groups of `similar`, which may be NULL, if they fit. */
-void report_summarize(const struct report *report, const struct report *similar);
+/* Loads missing images and computes the summary; call it once. It shares what it can with `similar`, which
+ * may be NULL. */
+void report_summarize(const struct report *report, const struct report *similar, struct history *history);
+
+/* Whether an image could not be loaded, so that there will never be a summary. */
+bool report_failed(const struct report *report);
 
 /* NULL if it is not ready within `patience`. */
 const struct summary *report_summary(const struct report *report, usec_t patience);

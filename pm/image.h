@@ -22,6 +22,7 @@ enum bank {
     BANK_COUNT = BANK_VL0 + VL_COUNT
 };
 
+/* These numbers are stored. */
 enum column {
     COLUMN_TIME,       /* of the last reading; 0 if there was none */
     COLUMN_FIRST_TIME, /* of the first */
@@ -35,7 +36,7 @@ enum column {
     COLUMN_TICK_BYTES, /* bytes not sent for each tick that a counter of time counts; 0 if unknown */
     COLUMN_QUALITY,    /* the link quality indicator (0 to 5) plus one; 0 if the device has none */
     COLUMN_LANES_DOWN, /* known if the quality is */
-    COLUMN_COUNTERS,
+    COLUMN_COUNTERS = 16,
 };
 
 /* Each counter has three. Only the total changes from sweep to sweep, so the others stay shared. */

@@ -6,8 +6,7 @@
 struct monitor {
     const struct clock *clock;
     char *state_directory;
-    monitor_listener *listener;
-    void *context;
+    struct monitor_listener listener;
     GThread *thread;
 
     GMutex lock; /* for all below */
@@ -75,6 +74,11 @@ static struct sweeper *new_sweeper(struct monitor *monitor)
     g_mutex_unlock(&monitor->lock);
     struct sweeper *sweeper = sweeper_new(monitor->clock, config, monitor->state_directory);
 
+    const struct image *earlier = monitor->listener.resume(monitor->listener.context);
+
+    if (earlier != NULL)
+        sweeper_resume(sweeper, earlier);
+    image_unref(earlier);
     config_unref(config);
     return sweeper;
 }
@@ -89,21 +93,21 @@ static void *run(void *argument)
         const struct image *image = sweeper_sweep(sweeper, &orders);
 
         g_clear_pointer(&orders.clears, g_array_unref);
-        monitor->listener(monitor->context, image, sweeper_status(sweeper));
+        monitor->listener.publish(monitor->listener.context, image, sweeper_status(sweeper));
     } while (wait_for_turn(monitor, sweeper));
     sweeper_free(sweeper);
     return NULL;
 }
 
 struct monitor *monitor_start(const struct clock *clock, const struct config *config,
-                              const char *state_directory, monitor_listener *listener, void *context)
+                              const char *state_directory, struct monitor_listener listener)
 {
     struct monitor *monitor = g_new0(struct monitor, 1);
 
     monitor->clock = clock;
     monitor->state_directory = g_strdup(state_directory);
     monitor->listener = listener;
-    monitor->context = context;
+
     monitor->config = config_ref(config);
     monitor->orders =
         (struct sweep_orders){.interval = config->sweep_interval, .sets = configured_sets(config)};

@@ -5,11 +5,17 @@
 
 struct monitor;
 
-/* Called on the monitor's thread after each attempt to sweep. `image` is NULL if there is none yet. */
-typedef void monitor_listener(void *context, const struct image *image, const struct sweep_status *status);
+/* Called on the monitor's thread. */
+struct monitor_listener {
+    /* Before the first sweep. Returns a reference to the last image of an earlier run, or NULL. */
+    const struct image *(*resume)(void *context);
+    /* After each attempt to sweep. `image` is NULL if there is none yet. */
+    void (*publish)(void *context, const struct image *image, const struct sweep_status *status);
+    void *context;
+};
 
 struct monitor *monitor_start(const struct clock *clock, const struct config *config,
-                              const char *state_directory, monitor_listener *listener, void *context);
+                              const char *state_directory, struct monitor_listener listener);
 
 /* Waits for a sweep in progress. */
 void monitor_stop(struct monitor *monitor);

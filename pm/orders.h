@@ -7,6 +7,7 @@
 #include <glib.h>
 
 #define SET_BIT(set) (1U << (set))
+#define COSTLY_SETS (SET_BIT(SET_COUNT) - 1 - SET_BIT(SET_MAIN))
 
 struct hardware_clear {
     uint32_t port;

@@ -59,6 +59,14 @@ void sweeper_configure(struct sweeper *sweeper, const struct config *config)
     subnet_configure(sweep->subnet, config);
 }
 
+void sweeper_resume(struct sweeper *sweeper, const struct image *image)
+{
+    sweeper->sweep.previous = image_ref(image);
+    /* Whichever costly sets are off now must be withdrawn. */
+    sweeper->sweep.sets_on = COSTLY_SETS;
+    subnet_resume(sweeper->sweep.subnet, image->topology);
+}
+
 /* While the open port is of no use, a better one may have come up. */
 static void keep_port_open(struct sweeper *sweeper, GError **error)
 {
@@ -214,7 +222,7 @@ const struct image *sweeper_sweep(struct sweeper *sweeper, const struct sweep_or
         finish_draft(sweeper, reading_began);
     }
     update_state(sweeper, error);
-    return sweep->previous;
+    return sweeper->ever_opened ? sweep->previous : NULL;
 }
 
 const struct sweep_status *sweeper_status(const struct sweeper *sweeper)

@@ -21,6 +21,9 @@ struct sweeper *sweeper_new(const struct clock *clock, const struct config *conf
 void sweeper_free(struct sweeper *sweeper);
 void sweeper_configure(struct sweeper *sweeper, const struct config *config);
 
+/* Before the first sweep: totals and numbers go on from this image of an earlier run. */
+void sweeper_resume(struct sweeper *sweeper, const struct image *image);
+
 /*
  * Opens the local port if need be, and sweeps. The image is borrowed until the next call. It is NULL
  * until a port has been opened once; after that, a fault gives images whose ports are silent.

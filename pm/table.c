@@ -50,6 +50,13 @@ static void grow(struct table *table, uint32_t chunk_rows)
     memset(table->chunks + old_count, 0, (chunk_count(table) - old_count) * sizeof(struct chunk *));
 }
 
+static inline struct chunk **place_of(struct table *table, uint32_t column, uint32_t chunk_row)
+{
+    if (chunk_row >= table->chunk_rows)
+        grow(table, chunk_row + 1);
+    return &table->chunks[(size_t)chunk_row * table->columns + column];
+}
+
 static struct chunk *private_copy(struct chunk *shared)
 {
     struct chunk *chunk = shared != NULL ? g_new(struct chunk, 1) : g_new0(struct chunk, 1);
@@ -63,14 +70,36 @@ static struct chunk *private_copy(struct chunk *shared)
 
 void table_write(struct table *table, uint32_t column, uint32_t row, uint64_t value)
 {
-    if (row / CHUNK_ROWS >= table->chunk_rows)
-        grow(table, row / CHUNK_ROWS + 1);
-    struct chunk **chunk = &table->chunks[(size_t)(row / CHUNK_ROWS) * table->columns + column];
+    struct chunk **chunk = place_of(table, column, row / CHUNK_ROWS);
 
     /* With one holder the chunk is ours: nobody else can reach it to take another reference. */
     if (*chunk == NULL || atomic_load_explicit(&(*chunk)->holders, memory_order_acquire) > 1)
         *chunk = private_copy(*chunk);
     (*chunk)->cells[row % CHUNK_ROWS] = value;
+}
+
+const uint64_t *table_cells(const struct table *table, uint32_t column, uint32_t chunk_row)
+{
+    const struct chunk *chunk = table_row(table, chunk_row * CHUNK_ROWS).chunks[column];
+
+    return chunk != NULL ? chunk->cells : NULL;
+}
+
+void table_put_cells(struct table *table, uint32_t column, uint32_t chunk_row, const uint64_t *cells,
+                     const struct table *similar)
+{
+    struct chunk *chunk = table_row(similar, chunk_row * CHUNK_ROWS).chunks[column];
+
+    if (chunk != NULL && memcmp(chunk->cells, cells, sizeof chunk->cells) == 0) {
+        atomic_fetch_add(&chunk->holders, 1);
+    } else {
+        chunk = private_copy(NULL);
+        memcpy(chunk->cells, cells, sizeof chunk->cells);
+    }
+    struct chunk **place = place_of(table, column, chunk_row);
+
+    release_chunk(*place);
+    *place = chunk;
 }
 
 void table_copy_row(struct table *table, const struct table *source, uint32_t row)

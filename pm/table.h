@@ -65,5 +65,12 @@ static inline void table_set(struct table *table, uint32_t column, uint32_t row,
         table_write(table, column, row, value);
 }
 
+/* One chunk's cells; NULL if none was ever written. `table` may be NULL. */
+const uint64_t *table_cells(const struct table *table, uint32_t column, uint32_t chunk_row);
+
+/* Sets a whole chunk. It shares that of `similar`, which may be NULL, if they are equal. */
+void table_put_cells(struct table *table, uint32_t column, uint32_t chunk_row, const uint64_t *cells,
+                     const struct table *similar);
+
 /* Makes one row equal to that of `source`, which may be NULL. */
 void table_copy_row(struct table *table, const struct table *source, uint32_t row);

@@ -15,9 +15,9 @@ struct agent *agent_new(int domain, const struct options *options, const struct 
     agent->holds = roster_open(options->state_directory, "hold-names", SCOPE_COUNT - 1);
     agent->queries = roster_open(options->state_directory, "query-names", NAMES_REMEMBERED);
     agent->groups = roster_open(options->state_directory, "group-names", NAMES_REMEMBERED);
-    agent->admin = admin_new(&system_clock, config);
-    agent->monitor =
-        monitor_start(&system_clock, config, options->state_directory, admin_publish, agent->admin);
+    agent->admin = admin_new(&system_clock, config, options->state_directory);
+    agent->monitor = monitor_start(&system_clock, config, options->state_directory,
+                                   (struct monitor_listener){admin_resume, admin_publish, agent->admin});
     return agent;
 }
 

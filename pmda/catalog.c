@@ -23,6 +23,7 @@ static const struct family *const families[FAMILY_COUNT] = {
     [FAMILY_CONFIG] = &config_family,
     [FAMILY_CONTROL] = &control_family,
     [FAMILY_HOLD] = &hold_family,
+    [FAMILY_HISTORY] = &history_family,
 };
 
 static char *fill_in(const char *pattern, const char *word)

@@ -1,7 +1,6 @@
 /* Turning the costly counter sets on and off. */
 #include "pmda/controls.h"
 
-#define COSTLY_SETS (SET_BIT(SET_COUNT) - 1 - SET_BIT(SET_MAIN))
 #define LONGEST_AUTO_ENABLE_SECONDS 86400
 
 static const char *const set_names[SET_COUNT] = {[SET_FEC] = "fec", [SET_DETAIL] = "detail", [SET_VL] = "vl"};

@@ -98,7 +98,7 @@ static void show_holdings(const struct holdings *holdings, bool holds, GString *
 
         if (holds && holding->report != NULL)
             g_string_append_printf(text, " %s(0x%" PRIx64 ")", holding->name,
-                                   report_interval(holding->report)->to->number);
+                                   report_extent(holding->report)->to);
         else if (!holds && holding->query != NULL)
             g_string_append_printf(text, " %s", holding->name);
     }

@@ -8,14 +8,10 @@
 
 #define WIDE_BLOCK_SIZE (PM_VAL_HDR_SIZE + sizeof(uint64_t))
 
-/* A hold's summary is computed in the background. A fetch waits this long for it, and then says "try again".
- */
-#define SUMMARY_PATIENCE (500 * USEC_PER_MSEC)
-
 struct fetch {
     pmdaExt *pmda;
     struct snapshot snapshot;
-    gint64 deadline;
+
     GString *list;
     /* Kept for as long as the metrics stay in one scope, and in one domain. */
     struct view view;
@@ -141,9 +137,7 @@ static void enter_scope(struct fetch *fetch, unsigned scope)
     struct owner owner;
 
     *view = view_of(fetch->pmda, &fetch->snapshot, scope);
-    if (view->report == NULL)
-        return;
-    view->summary = report_summary(view->report, fetch->deadline - g_get_monotonic_time());
+
     if (view->hold != NULL && identify(fetch, &owner) && owner.uid == view->hold->owner)
         admin_renew(view->agent->admin, &owner, view->hold->name, NULL);
 }
@@ -161,7 +155,7 @@ static pmValueSet *fetch_one(struct fetch *fetch, pmID pmid)
     if (metric->set != SET_MAIN && view->scope == 0 && identify(fetch, &owner))
         monitor_use_set(view->agent->monitor, metric->set);
     if (metric->family->needs_image && view->summary == NULL)
-        return no_values(view->report != NULL ? PM_ERR_AGAIN : 0);
+        return no_values(view->problem);
     const pmInDom indom = indom_id(view->agent->domain, view->scope, metric->family->indom);
 
     if (indom == PM_INDOM_NULL)
@@ -181,7 +175,7 @@ int agent_fetch(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda)
     g_autoptr(GString) list = g_string_new(NULL);
     struct fetch fetch = {.pmda = pmda,
                           .snapshot = agent_snapshot(agent),
-                          .deadline = g_get_monotonic_time() + SUMMARY_PATIENCE,
+
                           .list = list,
                           .indom = PM_INDOM_NULL};
 

@@ -29,10 +29,11 @@ static pmdaNameSpace *names_of(pmdaExt *pmda)
     if (agent->frozen_names != NULL || pmdaTreeCreate(&agent->frozen_names) < 0)
         return agent->frozen_names;
     for (unsigned scope = SCOPE_COUNT - 1; scope > 0; scope--) {
-        const struct view view = view_of(pmda, &snapshot, scope);
+        const char *name = roster_name(agent->holds, scope - 1);
+        const struct holding *hold = name != NULL ? holdings_find(snapshot.holdings, name) : NULL;
 
-        if (view.report != NULL) {
-            g_autofree char *prefix = g_strconcat("fabric." DYNAMIC_PREFIX, view.hold->name, ".", NULL);
+        if (hold != NULL && hold->report != NULL) {
+            g_autofree char *prefix = g_strconcat("fabric." DYNAMIC_PREFIX, name, ".", NULL);
 
             insert_scope(agent, prefix, scope);
         }

@@ -281,7 +281,7 @@ struct interval instance_image(const struct view *view, uint32_t id)
 
     if (id == 0)
         return view->interval;
-    if (view->hold != NULL || id >= snapshot_retained(view->snapshot).count)
+    if (view->hold != NULL || id >= snapshot_image_count(view->snapshot))
         return (struct interval){0};
     return (struct interval){ring_at(ring, id + 1), ring_at(ring, id)};
 }

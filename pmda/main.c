@@ -6,10 +6,14 @@
 
 #include <malloc.h>
 #include <pwd.h>
+#include <sys/file.h>
 
 /* Results of many megabytes come and go with each fetch. Below these sizes malloc keeps their pages. */
 #define MMAP_THRESHOLD (32 << 20)
 #define TRIM_THRESHOLD (128 << 20)
+
+#define LOCK_PATIENCE (2 * USEC_PER_SEC)
+#define LOCK_RETRY (20 * USEC_PER_MSEC)
 
 /* One that already exists is left to its owner. If it cannot be made, whatever needs it will say so. */
 static void make_state_directory(const char *path, uid_t uid, gid_t gid)
@@ -18,6 +22,24 @@ static void make_state_directory(const char *path, uid_t uid, gid_t gid)
         return;
     if (g_mkdir_with_parents(path, 0755) != 0 || lchown(path, uid, gid) != 0)
         g_warning("cannot make the state directory %s: %s", path, g_strerror(errno));
+}
+
+/*
+ * The lock lasts as long as the process. The wait is for a predecessor that pmcd has just told to stop,
+ * and ends before pmcd gives up on us.
+ */
+static bool lock_state_directory(const char *path, GError **error)
+{
+    const int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    for (usec_t waited = 0;
+         directory >= 0 && flock(directory, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+         waited += LOCK_RETRY) {
+        if (waited >= LOCK_PATIENCE)
+            return fail(error, ERROR_SYSTEM, "another agent is using the state directory %s", path);
+        g_usleep(LOCK_RETRY);
+    }
+    return true;
 }
 
 static bool become_user(const struct options *options, GError **error)
@@ -86,7 +108,7 @@ static bool run(const struct options *options, GError **error)
     if (!options->check_only) {
         pmdaOpenLog(&dispatch);
         log_start(&system_clock);
-        if (!become_user(options, error))
+        if (!become_user(options, error) || !lock_state_directory(options->state_directory, error))
             return false;
     }
     const struct config *config = options_load_config(options, error);

@@ -72,6 +72,8 @@ int agent_instance(pmInDom number, int id, char *name, pmInResult **result, pmda
 
     if (indom == NULL)
         return PM_ERR_INDOM;
+    if (view.problem != 0)
+        return view.problem;
     if (name != NULL) {
         id = (int)indom_find(indom, &view, name);
         if (id == (int)NO_ID)

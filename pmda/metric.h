@@ -66,6 +66,7 @@ enum family_id {
     FAMILY_CONFIG,
     FAMILY_CONTROL,
     FAMILY_HOLD,
+    FAMILY_HISTORY,
     FAMILY_COUNT
 };
 
@@ -81,7 +82,7 @@ struct family {
 
 extern const struct family agent_family, topology_family, port_family, counter_family, node_family,
     group_family, focus_family, query_family, query_rank_family, image_family, vl_family, config_family,
-    control_family, hold_family;
+    control_family, hold_family, history_family;
 
 metric_variants category_variants, select_variants, rate_variants;
 

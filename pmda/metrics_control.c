@@ -162,7 +162,7 @@ static bool get_lease_left(struct question *q)
 
 static bool get_held_image(struct question *q)
 {
-    return answer_number(q, report_interval(instance_hold(q->view, q->instance)->report)->to->number);
+    return answer_number(q, report_extent(instance_hold(q->view, q->instance)->report)->to);
 }
 
 static const struct metric_row hold_rows[] = {

@@ -102,10 +102,9 @@ static bool get_matches(struct question *q)
 
 static bool get_text(struct question *q)
 {
-    const struct query *query = instance_query(q->view, q->instance)->query;
+    g_autofree char *text = query_format(instance_query(q->view, q->instance)->query);
 
-    g_string_printf(q->list, "group=%s %s", query->group, query->text);
-    return answer_text(q, q->list->str);
+    return answer_text(q, g_string_assign(q->list, text)->str);
 }
 
 static const struct metric_row query_rows[] = {

@@ -11,7 +11,7 @@ static pmLongOptions long_options[] = {
     PMDAOPT_LOGFILE,
     PMDAOPT_USERNAME,
     {"config", 1, 'c', "FILE", "read FILE [default $PCP_SYSCONF_DIR/fabric/fabric.xml, if it exists]"},
-    {"state", 1, 's', "DIR", "keep instance ids in DIR [default $PCP_VAR_DIR/fabric]"},
+    {"state", 1, 's', "DIR", "keep the history in DIR [default $PCP_VAR_DIR/fabric]"},
     {"interval", 1, 't', "TIME", "sweep this often, from 0.1 seconds [default 10 seconds]"},
     {"mode", 1, 'm', "MODE", "observe, which changes nothing on the fabric [default]"},
     {"check", 0, 'C', NULL, "check the configuration and exit"},

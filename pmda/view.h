@@ -10,14 +10,16 @@ struct view {
     unsigned scope;
     const struct holding *hold; /* NULL for the live metrics */
 
-    /* These are empty before the first image, and for a hold that does not exist. */
+    int problem; /* a PCP error while a hold is not ready, or if it could not be loaded */
+
+    /* These are empty then, before the first image, and for a hold that does not exist. */
     const struct report *report;
     struct interval interval;
     const struct topology *topology;
     const struct config *config; /* the report's */
     const struct baselines *baselines;
-    const struct summary *summary; /* set only for a fetch */
-    usec_t moment;                 /* of interpolated totals */
+    const struct summary *summary;
+    usec_t moment; /* of interpolated totals */
 };
 
 /* It borrows from the snapshot. */

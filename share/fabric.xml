@@ -85,6 +85,16 @@
       <MarkFECNPct>25</MarkFECNPct>
       <XmitStallPct>10</XmitStallPct>
     </CongestionWeights>
+
+    <!-- Images on disk: each sweep, then one a minute, then one an hour, until so many hours old. -->
+    <ShortTermHistory>
+      <Enable>1</Enable>
+      <EverySweepHistory>1</EverySweepHistory>
+      <EveryMinuteHistory>24</EveryMinuteHistory>
+      <TotalHistory>744</TotalHistory>
+      <!-- In MiB. It wins over the above, and costs resolution before span. -->
+      <MaxDiskSpace>2048</MaxDiskSpace>
+    </ShortTermHistory>
   </Pm>
 
   <!-- The subnet's name, as a group and as a label. -->

@@ -118,6 +118,30 @@ uint32_t ids_assign(struct ids *ids, uint64_t guid, uint8_t port)
     return entry.id;
 }
 
+bool ids_adopt(struct ids *ids, uint64_t guid, uint8_t port, uint32_t id)
+{
+    const struct entry entry = {.guid = guid, .port = port, .id = id};
+    const struct entry *known = g_hash_table_lookup(ids->entries, &entry);
+
+    if (known != NULL || id < *next_id(ids, port))
+        return known != NULL && known->id == id;
+    add(ids, &entry);
+    ids->unsaved = true;
+    return true;
+}
+
+void ids_forget(struct ids *ids)
+{
+    g_hash_table_remove_all(ids->entries);
+    g_string_truncate(ids->text, 0);
+    ids->next_node = ids->next_port = 0;
+}
+
+void ids_reserve(struct ids *ids, uint32_t span)
+{
+    ids->next_port = MAX(ids->next_port, span);
+}
+
 void ids_save(struct ids *ids)
 {
     g_autoptr(GError) error = NULL;

@@ -84,6 +84,7 @@ static void cut(struct port *port, usec_t now)
     port->peer = NULL;
     port->mute = false;
     port->unlinked_at = now;
+    port->unlinked_wall_time = port->node->subnet->clock->wall();
     /* The cable may have gone to another port. */
     if (has_own_route(port))
         model_want(port);
@@ -126,10 +127,47 @@ void model_want_links_to(struct node *node)
             model_want(port->peer);
 }
 
-/* Unlists ports that have been down too long. Returns whether the node still has a listed one. */
-static bool expire_ports(struct node *node, usec_t cutoff)
+static struct port *remembered_port(struct subnet *subnet, const struct topology *earlier, uint32_t id)
 {
-    bool listed = false;
+    const struct topo_node *old = topology_node_of(earlier, id);
+    struct node *node = g_hash_table_lookup(subnet->by_guid, &old->guid);
+
+    if (node == NULL) {
+        node = new_node(subnet, &(struct node_info){.guid = old->guid,
+                                                    .system_guid = old->system_guid,
+                                                    .vendor = old->vendor,
+                                                    .device = old->device,
+                                                    .type = old->type});
+        g_strlcpy(node->description, old->description, sizeof node->description);
+    }
+    while (node->ports->len <= earlier->ports[id].number)
+        add_port(node);
+    return port_at(node, earlier->ports[id].number);
+}
+
+void model_remember(struct subnet *subnet, const struct topology *earlier)
+{
+    const usec_t now = subnet->clock->steady();
+    const usec_t wall_time = subnet->clock->wall();
+
+    for (uint32_t i = 0; i < earlier->port_count; i++) {
+        const struct topo_port *old = &earlier->ports[earlier->port_ids[i]];
+        struct port *port = remembered_port(subnet, earlier, earlier->port_ids[i]);
+
+        if (port->last_peer != NULL || topology_port(earlier, old->peer) == NULL)
+            continue;
+        port->last_peer = remembered_port(subnet, earlier, old->peer);
+        port->unlinked_wall_time = old->linked ? wall_time : MIN(old->down_since, wall_time);
+        port->unlinked_at = now - (wall_time - port->unlinked_wall_time);
+        if (!port->node->connected)
+            holder_of(port)->guid = old->guid;
+    }
+    subnet->stale = true;
+}
+
+/* Unlists ports that have been down too long, and marks the nodes that the others still need. */
+static void expire_ports(struct node *node, usec_t cutoff)
+{
 
     FOR_EACH_PORT (port, node) {
         if (port->last_peer != NULL && port->peer == NULL && port->unlinked_at < cutoff) {
@@ -139,22 +177,24 @@ static bool expire_ports(struct node *node, usec_t cutoff)
             port->id = NO_ID;
             node->subnet->stale = true;
         }
-        listed |= port->last_peer != NULL;
+        node->in_use |= port->last_peer != NULL || port->manager.asking;
+        if (port->last_peer != NULL)
+            port->last_peer->node->in_use = true;
     }
-    return listed;
 }
 
 void model_expire(struct subnet *subnet)
 {
     const usec_t cutoff = subnet->clock->steady() - subnet->config->port_expiry;
 
+    FOR_EACH_NODE (node, subnet)
+        node->in_use = node->connected || node->beyond.pending > 0;
+    FOR_EACH_NODE (node, subnet)
+        expire_ports(node, cutoff);
     for (struct node **link = &subnet->nodes; *link != NULL;) {
         struct node *node = *link;
-        bool in_use = expire_ports(node, cutoff) || node->connected || node->beyond.pending > 0;
 
-        FOR_EACH_PORT (port, node)
-            in_use |= port->manager.asking;
-        if (in_use) {
+        if (node->in_use) {
             link = &node->next;
         } else {
             *link = node->next;

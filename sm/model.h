@@ -21,11 +21,11 @@ struct manager {
 struct port {
     struct node *node;
     struct port *peer;      /* NULL unless linked */
-    struct port *last_peer; /* NULL unless listed; it never expires before this port */
+    struct port *last_peer; /* NULL unless listed */
     struct port_info info;
     struct manager manager; /* if it holds a LID and has IsSM */
     uint64_t guid;
-    usec_t unlinked_at;
+    usec_t unlinked_at, unlinked_wall_time;
     uint32_t id;
 
     /* In survey rounds: when PortInfo was last asked for, and when the far end last gave its GUID. */
@@ -57,7 +57,7 @@ struct node {
     struct port *approach; /* the neighbour's port that the route comes through */
     uint32_t visited;      /* in survey rounds */
     uint8_t next_probe;    /* which of its mute links to try next */
-    bool connected, routable;
+    bool connected, routable, in_use;
     bool wants_description, hurried, lacks_fdr10;
 };
 
@@ -74,6 +74,8 @@ struct subnet {
     struct mad_route no_hops;
     struct mad_target origin; /* whatever answers at zero hops */
     const struct topology *topology;
+    const struct topology
+        *remembered; /* from before a restart, until discovery has shown what is left of it */
 
     uint32_t sweep, round, first_round_of_survey, next_serial;
     uint32_t wary_until; /* the last sweep that checks every LID and empty port */
@@ -126,6 +128,8 @@ void model_unlink(struct port *port);
 void model_want(struct port *port);
 void model_want_node(struct node *node);
 void model_want_links_to(struct node *node);
+/* Lists, as down, the ports of an earlier topology that have no link now. */
+void model_remember(struct subnet *subnet, const struct topology *earlier);
 void model_expire(struct subnet *subnet);
 
 /* route.c */

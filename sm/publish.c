@@ -86,6 +86,7 @@ static struct topo_port describe_port(const struct port *port, const uint8_t *cl
     const struct port *holder = holder_of(port);
     struct topo_port out = {
         .guid = holder->guid,
+        .down_since = port->peer == NULL ? port->unlinked_wall_time : 0,
         .node = port->node->id,
         .peer = port->last_peer->id,
         .lid = port->node->connected && holds_lid(holder) ? holder->info.lid : 0,

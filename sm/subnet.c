@@ -23,6 +23,7 @@ struct subnet *subnet_new(struct engine *engine, struct ids *ids, const struct c
 void subnet_free(struct subnet *subnet)
 {
     topology_unref(subnet->topology);
+    topology_unref(subnet->remembered);
     config_unref(subnet->config);
     g_ptr_array_unref(subnet->by_id);
     g_hash_table_unref(subnet->by_guid);
@@ -35,6 +36,32 @@ void subnet_configure(struct subnet *subnet, const struct config *config)
     config_unref(subnet->config);
     subnet->config = config;
     subnet->stale = true;
+}
+
+static bool ids_agree(struct ids *ids, const struct topology *topology)
+{
+    bool agree = true;
+
+    for (uint32_t i = 0; i < topology->node_count; i++)
+        agree &= ids_adopt(ids, topology->nodes[topology->node_ids[i]].guid, 0, topology->node_ids[i]);
+    for (uint32_t i = 0; i < topology->port_count; i++) {
+        const uint32_t id = topology->port_ids[i];
+
+        agree &= ids_adopt(ids, topology_node_of(topology, id)->guid, topology->ports[id].number, id);
+    }
+    return agree;
+}
+
+void subnet_resume(struct subnet *subnet, const struct topology *earlier)
+{
+    /* The history's totals are filed by id, so its ids win over a file that was lost or replaced. */
+    if (!ids_agree(subnet->ids, earlier)) {
+        ids_forget(subnet->ids);
+        ids_agree(subnet->ids, earlier);
+    }
+    ids_reserve(subnet->ids, earlier->port_span);
+    g_ptr_array_set_size(subnet->by_id, (int)earlier->port_span);
+    subnet->remembered = topology_ref(earlier);
 }
 
 void subnet_distrust(struct subnet *subnet)
@@ -91,6 +118,9 @@ void subnet_begin(struct subnet *subnet)
     /* Checking before the counters are read, as well as after, spares reading through stale LIDs. */
     if (subnet->lids_moved || subnet->wary_until > subnet->sweep)
         check_every_lid(subnet);
+    if (subnet->remembered != NULL)
+        model_remember(subnet, subnet->remembered);
+    topology_unref(g_steal_pointer(&subnet->remembered));
     if (subnet->sweep % EXPIRY_PERIOD == 0)
         model_expire(subnet);
     glance_probe_mute(subnet);

@@ -26,6 +26,9 @@ struct subnet *subnet_new(struct engine *engine, struct ids *ids, const struct c
 void subnet_free(struct subnet *subnet);
 void subnet_configure(struct subnet *subnet, const struct config *config);
 
+/* Carries on from the topology of an earlier run: ports keep their ids, and missing ones show as down. */
+void subnet_resume(struct subnet *subnet, const struct topology *earlier);
+
 /* Makes the next sweep look at everything, as the first does. For a newly opened local port. */
 void subnet_distrust(struct subnet *subnet);
 

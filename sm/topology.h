@@ -25,6 +25,7 @@ struct topo_node {
 struct topo_port {
     uint64_t capacity; /* data bytes a second; 0 if down or unknown */
     uint64_t guid;     /* the port GUID; on a switch, that of port 0 */
+    usec_t down_since; /* Unix time; 0 while linked */
     uint32_t node;
     uint32_t peer;  /* the other end; the last one if the port is down */
     uint16_t lid;   /* on a switch, that of port 0; 0 if it has none */

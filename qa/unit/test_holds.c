@@ -48,15 +48,15 @@ static void assert_holds(const char *name, uint64_t from, uint64_t to)
     AUTO_SNAPSHOT snapshot = admin_snapshot(fixture.admin);
     const struct report *report = holdings_find(snapshot.holdings, name)->report;
 
-    assert_int_equal(report_interval(report)->from->number, from);
-    assert_int_equal(report_interval(report)->to->number, to);
+    assert_int_equal(report_extent(report)->from, from);
+    assert_int_equal(report_extent(report)->to, to);
     assert_non_null(report_summary(report, 60 * USEC_PER_SEC));
 }
 
 static int set_up(void **state G_GNUC_UNUSED)
 {
     fixture.config = config_new();
-    fixture.admin = admin_new(&test_clock, fixture.config);
+    fixture.admin = admin_new(&test_clock, fixture.config, NULL);
     fixture.topology = topology_new("ib0", 0, 0);
     fixture.newest = NULL;
     return 0;

@@ -5,6 +5,9 @@
 
 _Atomic usec_t test_now = USEC_PER_SEC;
 
+_Atomic usec_t test_wall_step;
+const char *_Atomic test_boot = "first";
+
 static usec_t steady(void)
 {
     return test_now;
@@ -12,10 +15,15 @@ static usec_t steady(void)
 
 static usec_t wall(void)
 {
-    return TEST_EPOCH + test_now;
+    return TEST_EPOCH + test_now + test_wall_step;
 }
 
-const struct clock test_clock = {.steady = steady, .wall = wall};
+static const char *boot(void)
+{
+    return test_boot;
+}
+
+const struct clock test_clock = {.steady = steady, .wall = wall, .boot = boot};
 
 void check_near(double actual, double expected, double tolerance, const char *file, int line)
 {

@@ -36,6 +36,8 @@ void check_contains(const char *text, const char *part, const char *file, int li
 #define TEST_EPOCH (INT64_C(1798761600) * USEC_PER_SEC)
 extern const struct clock test_clock;
 extern _Atomic usec_t test_now;
+extern _Atomic usec_t test_wall_step; /* added to the wall time alone */
+extern const char *_Atomic test_boot;
 
 /* A new directory, and its removal with the files in it. */
 char *scratch_directory(void);

@@ -72,7 +72,7 @@ int agent_teardown(void **state G_GNUC_UNUSED)
 void agent_start(void)
 {
     agent.sweeper = sweeper_new(&test_clock, agent.config, NULL);
-    agent.admin = admin_new(&test_clock, agent.config);
+    agent.admin = admin_new(&test_clock, agent.config, NULL);
     agent.orders.interval = agent.config->sweep_interval;
     agent_sweep(2);
 }
@@ -179,7 +179,8 @@ uint64_t agent_vl_total(const char *port, unsigned vl, enum counter counter)
 uint64_t agent_delta(const char *port, enum counter counter)
 {
     const uint32_t id = agent_id(port);
-    const struct span span = interval_span(report_interval(agent.snapshot.report), bank_of(counter), id);
+    const struct span span =
+        interval_span(&report_extent(agent.snapshot.report)->images, bank_of(counter), id);
     uint64_t delta = 0;
 
     return span_delta(&span, counter, &delta) ? delta : NO_VALUE;
@@ -189,7 +190,8 @@ double agent_measure(const char *port, unsigned measure)
 {
     const uint32_t id = agent_id(port);
 
-    return measure_port(report_interval(agent.snapshot.report), &agent.config->scoring, id).of[measure];
+    return measure_port(&report_extent(agent.snapshot.report)->images, &agent.config->scoring, id)
+        .of[measure];
 }
 
 const struct focus *agent_focus(enum select select)
