@@ -58,6 +58,7 @@ $(BUILD)/libfabric.a $(BUILD)/libsupport.a $(BUILD)/libsim.a $(BUILD)/libvirtual
 $(BUILD)/pmdafabric: $(call objects,pmda/main.c) $(BUILD)/libfabric.a
 $(BUILD)/describe: $(call objects,pmda/describe.c) $(BUILD)/libfabric.a
 $(BENCH_PROGRAMS) $(UNIT_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/qa/%.o $(BUILD)/libsupport.a $(BUILD)/libfabric.a
+$(BUILD)/unit/test_sim: $(BUILD)/libsim.a
 $(BUILD)/fabricsim: $(call objects,sim/server/main.c) $(BUILD)/libsim.a $(call objects,$(wildcard base/*.c))
 $(VIRTUAL_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/qa/%.o \
 	$(BUILD)/libvirtual.a $(BUILD)/libsim.a $(BUILD)/libsupport.a $(BUILD)/libfabric.a
