@@ -12,19 +12,23 @@ from qa.bench.testbed import Testbed
 IDLE_UPKEEP, BUSY_UPKEEP = 0.3, 0.1  # requests per port
 
 
+def roomy_interval(testbed: Testbed) -> float:
+    """Long enough for each image to be stored before the next sweep starts."""
+    return max(0.25, len(testbed.ports) * (15e-6 if testbed.modern else 50e-6))
+
+
 def agent_sweep(testbed: Testbed) -> Cost:
     """The third sweep of a new agent, which is then stopped so that the peers have the fabric to themselves.
 
-    Time and requests are the agent's own figures. CPU is all that it used, except to answer pmcd, from the
-    end of one sweep to the end of the next.
+    Time and requests are the agent's own figures. CPU is that of the sweep's thread, summaries included,
+    from the end of one sweep to the end of the next. Storing the image has its own row: no peer does that.
     """
-    interval = max(0.25, len(testbed.ports) * (15e-6 if testbed.modern else 50e-6))
-    with running_agent(testbed, interval) as subject:
+    with running_agent(testbed, roomy_interval(testbed)) as subject:
         first = subject.wait_for_sweep(2)
-        cpu = usage.worker_cpu(subject.pid)
+        cpu = usage.worker_cpu(subject.pid, "sweep")
         sweeps = subject.wait_for_sweep(first + 1) - first
-        return Cost(subject.last_sweep("duration") / 1e6, (usage.worker_cpu(subject.pid) - cpu) / sweeps,
-                    subject.last_sweep("requests"))
+        cpu = usage.worker_cpu(subject.pid, "sweep") - cpu
+        return Cost(subject.last_sweep("duration") / 1e6, cpu / sweeps, subject.last_sweep("requests"))
 
 
 def _round(testbed: Testbed, bare_loop: BareLoop) -> tuple[Cost, ...]:

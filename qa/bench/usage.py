@@ -16,12 +16,13 @@ def _workers(pid: int) -> list[Path]:
     return [task for task in Path(f"/proc/{pid}/task").iterdir() if task.name != str(pid)]
 
 
-def worker_cpu(pid: int) -> float:
-    """CPU seconds of every thread but the main one.
+def worker_cpu(pid: int, name: str = "") -> float:
+    """CPU seconds of every thread but the main one, or only of those with that name.
 
     The main threads of the agent and of OpenSM only answer the benchmark's own questions.
     """
-    return sum(int((task / "schedstat").read_text().split()[0]) for task in _workers(pid)) / 1e9
+    tasks = [task for task in _workers(pid) if name in ("", (task / "comm").read_text().strip())]
+    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
 
 
 def worker_writes(pid: int) -> int:
