@@ -62,6 +62,7 @@ void subnet_resume(struct subnet *subnet, const struct topology *earlier)
     ids_reserve(subnet->ids, earlier->port_span);
     g_ptr_array_set_size(subnet->by_id, (int)earlier->port_span);
     subnet->remembered = topology_ref(earlier);
+    subnet->changes = earlier->changes;
 }
 
 void subnet_distrust(struct subnet *subnet)
@@ -218,6 +219,9 @@ void subnet_follow(struct subnet *subnet)
 
 const struct topology *subnet_topology(struct subnet *subnet)
 {
+    /* An empty one would be stored, and the next run would know nothing of the fabric. */
+    if (subnet->remembered != NULL)
+        return subnet->remembered;
     if (subnet->stale) {
         const struct topology *old = subnet->topology;
 

@@ -56,7 +56,7 @@ struct topology {
     uint32_t manager_count;
     uint32_t connected[NODE_ROUTER + 1]; /* nodes, by type */
     uint32_t links;
-    uint64_t changes; /* since the agent started */
+    uint64_t changes; /* since the history began */
     char *subnet;
 };
 
