@@ -96,7 +96,8 @@ static bool find_number(const struct list *list, int64_t number, size_t *index, 
 static bool find_time(const struct list *list, usec_t time, size_t *index, GError **error)
 {
     const usec_t slack = MAX(ring_at(list->retained->ring, 0)->interval, USEC_PER_SEC);
-    usec_t earliest = INT64_MAX;
+    /* The history's span, as it is shown, begins with an image that may have no deltas. */
+    usec_t earliest = list->on_disk > 0 ? entry_at(list, 0).wall_time : INT64_MAX;
     usec_t latest = list->retained->now;
 
     *index = list->first;
