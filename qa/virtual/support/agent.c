@@ -3,25 +3,50 @@
 #include "sm/names.h"
 
 #include <inttypes.h>
+#include <time.h>
 
 struct test_agent agent;
 static char variant[200];
 
+/* The fabric goes by test_now, but the host's steady clock starts again when it boots. */
+static _Atomic usec_t booted;
+
+static usec_t uptime(void)
+{
+    return test_now - booted;
+}
+
+static struct clock host_clock;
+
+/* The history's and the admin's threads log too. */
+G_LOCK_DEFINE_STATIC(log);
+
 static void keep_message(const char *domain G_GNUC_UNUSED, GLogLevelFlags level G_GNUC_UNUSED,
                          const char *message, void *log)
 {
+    G_LOCK(log);
     g_string_append_printf(log, "%s\n", message);
+    G_UNLOCK(log);
+}
+
+void agent_stop(void)
+{
+    if (agent.sweeper == NULL)
+        return;
+    snapshot_release(&agent.snapshot);
+    g_clear_pointer(&agent.admin, admin_free);
+    g_clear_pointer(&agent.sweeper, sweeper_free);
+    agent.image = NULL;
 }
 
 static void stop(void)
 {
     if (agent.config == NULL)
         return;
-    if (agent.sweeper != NULL) {
-        snapshot_release(&agent.snapshot);
-        admin_free(agent.admin);
-        sweeper_free(agent.sweeper);
-    }
+    agent_stop();
+    if (agent.directory != NULL)
+        remove_directory(agent.directory);
+    g_free(agent.directory);
     virtual_stop();
     g_log_set_default_handler(g_log_default_handler, NULL);
     g_string_free(agent.log, TRUE);
@@ -33,11 +58,24 @@ static void stop(void)
 void agent_reset(uint32_t seed)
 {
     stop();
+    booted = test_wall_step = 0;
+    test_boot = "first";
+    host_clock = (struct clock){.steady = uptime, .wall = test_clock.wall, .boot = test_clock.boot};
     agent.config = config_new();
     agent.log = g_string_new(NULL);
     g_log_set_default_handler(keep_message, agent.log);
     virtual_start(seed);
     virtual_command("overhead off");
+}
+
+void agent_reset_to_midnight(void)
+{
+    stop();
+    g_setenv("TZ", "UTC", TRUE);
+    tzset();
+    test_now = USEC_PER_SEC;
+    agent_reset(1);
+    agent.directory = scratch_directory();
 }
 
 void agent_describe(const char *format, ...)
@@ -69,12 +107,40 @@ int agent_teardown(void **state G_GNUC_UNUSED)
     return 0;
 }
 
+void agent_launch(void)
+{
+    agent.sweeper = sweeper_new(&host_clock, agent.config, agent.directory);
+    agent.admin = admin_new(&host_clock, agent.config, agent.directory);
+    const struct image *earlier = admin_resume(agent.admin);
+
+    if (earlier != NULL)
+        sweeper_resume(agent.sweeper, earlier);
+    image_unref(earlier);
+    agent.orders.interval = agent.config->sweep_interval;
+    agent.next_start = test_now;
+    agent_sweep(1);
+}
+
 void agent_start(void)
 {
-    agent.sweeper = sweeper_new(&test_clock, agent.config, NULL);
-    agent.admin = admin_new(&test_clock, agent.config, NULL);
-    agent.orders.interval = agent.config->sweep_interval;
-    agent_sweep(2);
+    agent_launch();
+    agent_sweep(1);
+}
+
+void agent_restart(usec_t pause)
+{
+    agent_stop();
+    virtual_wait(pause);
+    agent_launch();
+}
+
+void agent_reboot_host(void)
+{
+    agent_stop();
+    booted = test_now - USEC_PER_MSEC;
+    g_autofree char *next = g_strconcat("after ", test_boot, NULL);
+
+    test_boot = g_intern_string(next);
 }
 
 static void wait_for_turn(void)
@@ -94,9 +160,15 @@ void agent_sweep(unsigned times)
         agent.orders.forget_refusals = false;
         g_clear_pointer(&agent.orders.clears, g_array_unref);
         admin_publish(agent.admin, agent.image, sweeper_status(agent.sweeper));
+        history_flush(admin_history(agent.admin));
         snapshot_release(&agent.snapshot);
         agent.snapshot = admin_snapshot(agent.admin);
     }
+}
+
+void agent_sweep_until(uint64_t number)
+{
+    agent_sweep((unsigned)(number - agent.image->number));
 }
 
 void agent_order_clear(const char *port, counter_mask chosen)

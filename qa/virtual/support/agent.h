@@ -1,5 +1,5 @@
 /*
- * The agent without PCP or threads: a sweeper and an admin on the simulated fabric, in virtual time.
+ * The agent without PCP: a sweeper and an admin on the simulated fabric, in virtual time.
  *
  * A test builds a fabric, may change agent.config, and calls agent_start(). Ports are spelled "leaf01:1".
  */
@@ -16,6 +16,7 @@
 
 extern struct test_agent {
     struct config *config;
+    char *directory;            /* for its state; NULL for none. The end of the test removes it. */
     struct sweep_orders orders; /* for the next sweep */
     struct sweeper *sweeper;
     struct admin *admin;
@@ -28,6 +29,9 @@ extern struct test_agent {
 /* Starts afresh, with an empty fabric where management packets are no traffic, so that totals are exact. */
 void agent_reset(uint32_t seed);
 
+/* The same at 2027-01-01 00:00:01 UTC, with a state directory. Image 1 + 6 N is the first of minute N. */
+void agent_reset_to_midnight(void);
+
 /* Names the variant that a looping test is at. A failure prints it, with the agent's log. */
 void agent_describe(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
@@ -39,8 +43,17 @@ int agent_teardown(void **state);
 /* Returns after two sweeps, so that there are deltas. */
 void agent_start(void);
 
-/* Waits for each sweep's turn, as the monitor does, and returns when the last one is published. */
+/* The fabric goes on while the agent is stopped. A launch or restart returns after one sweep. */
+void agent_stop(void);
+void agent_launch(void);
+void agent_restart(usec_t pause);
+
+/* Stops the agent, and starts its steady clock again. The fabric notices nothing. */
+void agent_reboot_host(void);
+
+/* Waits for each sweep's turn, as the monitor does, and returns when the last one is published and stored. */
 void agent_sweep(unsigned times);
+void agent_sweep_until(uint64_t number);
 
 /* Has the next sweep clear these counters in the device. */
 void agent_order_clear(const char *port, counter_mask chosen);
