@@ -12,7 +12,7 @@ struct history {
 
     /* The writer's. */
     struct store *store;
-    bool checked, given_up;
+    bool given_up;
 
     GMutex reader_lock;
     struct store *reader;
@@ -21,9 +21,10 @@ struct history {
     struct history_settings settings;
     struct timeline timeline;
     GArray *kept;
-    GHashTable *held; /* image numbers */
-    GQueue waiting;   /* images, the oldest first */
+    GHashTable *held, *held_in_file; /* image numbers */
+    GQueue waiting;                  /* images, the oldest first */
     struct user_state *unsaved;
+    bool woken; /* a task for the writer is queued */
     struct history_status status;
 };
 
@@ -50,6 +51,7 @@ struct history *history_new(const struct clock *clock, const char *directory, co
         history->path = g_build_filename(directory, "history.db", NULL);
     history->kept = g_array_new(FALSE, FALSE, sizeof(struct kept_image));
     history->held = g_hash_table_new(NULL, NULL);
+    history->held_in_file = g_hash_table_new(NULL, NULL);
     g_strlcpy(history->status.state, history->path != NULL ? "starting" : "off",
               sizeof history->status.state);
     g_mutex_init(&history->reader_lock);
@@ -72,6 +74,7 @@ void history_free(struct history *history)
     g_queue_clear_full(&history->waiting, release_image);
     user_state_free(history->unsaved);
     g_hash_table_unref(history->held);
+    g_hash_table_unref(history->held_in_file);
     g_array_unref(history->kept);
     g_rec_mutex_clear(&history->lock);
     g_mutex_clear(&history->reader_lock);
@@ -84,6 +87,22 @@ void history_configure(struct history *history, const struct config *config)
     LOCKED(history);
 
     history->settings = config->history;
+}
+
+static bool is_held(const struct history *history, uint64_t number)
+{
+    return g_hash_table_contains(history->held, GSIZE_TO_POINTER(number));
+}
+
+static void list_held(GHashTable *numbers, const struct user_state *state)
+{
+    g_hash_table_remove_all(numbers);
+    for (guint i = 0; i < state->holdings->len; i++) {
+        const struct stored_holding *holding = &g_array_index(state->holdings, struct stored_holding, i);
+
+        g_hash_table_add(numbers, GSIZE_TO_POINTER(holding->from));
+        g_hash_table_add(numbers, GSIZE_TO_POINTER(holding->to));
+    }
 }
 
 static struct kept_image *kept_at(const struct history *history, guint index)
@@ -150,7 +169,8 @@ static GArray *choose_doomed(struct history *history, uint64_t used)
 
     for (guint i = 0; i < count; i++)
         kept_at(history, i)->held =
-            g_hash_table_contains(history->held, GSIZE_TO_POINTER(kept_at(history, i)->number));
+            is_held(history, kept_at(history, i)->number) ||
+            g_hash_table_contains(history->held_in_file, GSIZE_TO_POINTER(kept_at(history, i)->number));
     thinning_choose(kept_at(history, 0), count, &history->settings, needed > limit ? needed - limit : 0);
     g_autoptr(GArray) marked = g_array_copy(history->kept);
 
@@ -180,9 +200,23 @@ static bool thin(struct history *history, GError **error)
             return false;
         }
     }
+    return true;
+}
+
+static bool check_limit(struct history *history, GError **error)
+{
     return store_used_bytes(history->store) <= size_limit(history) ||
            fail(error, ERROR_FULL,
                 "over the limit: the newest and the held images alone take more than MaxDiskSpace");
+}
+
+/* The reader shares the log's index with the writer, and would keep that read-only. */
+static bool reopen(struct history *history, GError **error)
+{
+    g_autoptr(GMutexLocker) reading = g_mutex_locker_new(&history->reader_lock);
+
+    store_close(g_steal_pointer(&history->reader));
+    return store_reopen(history->store, error);
 }
 
 /* After a failed start only an empty file will do, because this run's totals do not continue any other. */
@@ -195,8 +229,8 @@ static bool make_ready(struct history *history, GError **error)
             return fail(error, ERROR_INVALID,
                         "not continued: %s could not be read at start; restart the agent", history->path);
     }
-    history->checked = history->checked || store_check(history->store, error);
-    return history->checked;
+    return (!store_was_refused(history->store) || reopen(history, error)) &&
+           store_check(history->store, error);
 }
 
 static bool write_image(struct history *history, const struct image *image, GError **error)
@@ -212,15 +246,29 @@ static bool write_image(struct history *history, const struct image *image, GErr
     return true;
 }
 
-static bool write_users(struct history *history, GError **error)
+/* Images go before their holds, so that a stored hold never lacks them. */
+static struct user_state *take_unsaved(struct history *history)
 {
-    g_rec_mutex_lock(&history->lock);
-    struct user_state *state = g_steal_pointer(&history->unsaved);
-    g_rec_mutex_unlock(&history->lock);
-    const bool saved = state == NULL || store_save_users(history->store, state, error);
     LOCKED(history);
 
-    if (!saved && history->unsaved == NULL)
+    for (const GList *link = history->waiting.head; link != NULL; link = link->next)
+        if (is_held(history, ((const struct image *)link->data)->number))
+            return NULL;
+    return g_steal_pointer(&history->unsaved);
+}
+
+static bool write_users(struct history *history, GError **error)
+{
+    struct user_state *state = take_unsaved(history);
+
+    if (state == NULL)
+        return true;
+    const bool saved = store_save_users(history->store, state, error);
+    LOCKED(history);
+
+    if (saved)
+        list_held(history->held_in_file, state);
+    else if (history->unsaved == NULL)
         history->unsaved = g_steal_pointer(&state);
     user_state_free(state);
     return saved;
@@ -233,7 +281,6 @@ static const struct image *next_waiting(struct history *history)
     return g_queue_pop_head(&history->waiting);
 }
 
-/* Images go before holds, so that a stored hold never lacks its images. */
 static bool write_waiting(struct history *history, GError **error)
 {
     for (const struct image *image; (image = next_waiting(history)) != NULL;) {
@@ -270,6 +317,17 @@ static void note_outcome(struct history *history, const GError *error)
         update_status(history);
 }
 
+/* Returns whether images are waiting. */
+static bool begin_task(struct history *history)
+{
+    LOCKED(history);
+
+    history->woken = false;
+    if (history->given_up)
+        g_queue_clear_full(&history->waiting, release_image);
+    return history->waiting.length > 0;
+}
+
 /* A task is this history, to write what waits, or a queue to tell when that is done. */
 static void work(void *task, void *context)
 {
@@ -278,13 +336,19 @@ static void work(void *task, void *context)
 
     if (task != history) {
         g_async_queue_push(task, history);
-    } else if (history->given_up) {
-        image_unref(next_waiting(history));
-    } else {
-        if (make_ready(history, &error))
-            write_waiting(history, &error);
-        note_outcome(history, error);
+        return;
     }
+    const bool has_images = begin_task(history);
+
+    if (history->given_up)
+        return;
+    if (make_ready(history, &error) && write_waiting(history, &error) && has_images)
+        check_limit(history, &error);
+    /* Only an image shows that a fault is over. */
+    if (error != NULL || has_images)
+        note_outcome(history, error);
+    else
+        update_status(history);
 }
 
 static bool load_latest(struct history *history, const struct image **newest, struct user_state **users,
@@ -324,8 +388,9 @@ void history_restore(struct history *history, const struct image **newest, struc
 
 static void wake_writer(struct history *history)
 {
-    if (g_thread_pool_unprocessed(history->writer) == 0)
+    if (!history->woken)
         g_thread_pool_push(history->writer, history, NULL);
+    history->woken = true;
 }
 
 void history_add(struct history *history, const struct image *image)
@@ -336,8 +401,7 @@ void history_add(struct history *history, const struct image *image)
         return;
     for (GList *link = history->waiting.head; link != NULL && history->waiting.length >= MAX_WAITING;
          link = link->next)
-        if (!g_hash_table_contains(history->held,
-                                   GSIZE_TO_POINTER(((const struct image *)link->data)->number))) {
+        if (!is_held(history, ((const struct image *)link->data)->number)) {
             image_unref(link->data);
             g_queue_delete_link(&history->waiting, link);
             history->status.skipped++;
@@ -351,13 +415,7 @@ void history_save_users(struct history *history, struct user_state *state)
 {
     LOCKED(history);
 
-    g_hash_table_remove_all(history->held);
-    for (guint i = 0; i < state->holdings->len; i++) {
-        g_hash_table_add(history->held,
-                         GSIZE_TO_POINTER(g_array_index(state->holdings, struct stored_holding, i).from));
-        g_hash_table_add(history->held,
-                         GSIZE_TO_POINTER(g_array_index(state->holdings, struct stored_holding, i).to));
-    }
+    list_held(history->held, state);
     user_state_free(history->unsaved);
     history->unsaved = state;
     if (history->writer != NULL)

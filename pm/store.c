@@ -2,6 +2,7 @@
 #include "pm/store_private.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #define APPLICATION_ID 0x50464248 /* "PFBH" */
 #define FORMAT_VERSION 1
@@ -37,6 +38,7 @@ static bool check(struct store *store, int result)
 
     if (kind == SQLITE_OK || kind == SQLITE_ROW || kind == SQLITE_DONE || store->failure != NULL)
         return store->failure == NULL;
+    store->refused = store->refused || kind == SQLITE_READONLY;
     /* Our own SQL fails plainly only where tables are missing, and breaks a constraint only on bad rows. */
     if (kind == SQLITE_CORRUPT || kind == SQLITE_NOTADB || kind == SQLITE_ERROR || kind == SQLITE_CONSTRAINT)
         store_damaged(store, sqlite3_errmsg(store->db));
@@ -93,13 +95,22 @@ bool store_outcome(struct store *store, GError **error)
     return false;
 }
 
+/* SQLite takes such a file for an empty one. */
+static bool has_one_byte(const char *path)
+{
+    struct stat facts;
+
+    return stat(path, &facts) == 0 && facts.st_size == 1;
+}
+
 /* Returns whether the file is still empty. */
 static bool check_format(struct store *store)
 {
     const int64_t application = store_number(store, "PRAGMA application_id");
     const int64_t version = store_number(store, "PRAGMA user_version");
-    const bool empty =
-        application == 0 && version == 0 && store_number(store, "SELECT count(*) FROM sqlite_schema") == 0;
+    const bool empty = application == 0 && version == 0 &&
+                       store_number(store, "SELECT count(*) FROM sqlite_schema") == 0 &&
+                       !has_one_byte(store->path);
 
     if (!empty && (application != APPLICATION_ID || version < 1))
         store_damaged(store, "it is no history of this agent");
@@ -123,27 +134,46 @@ static void prepare_for_writing(struct store *store, bool empty)
     }
 }
 
+static void connect_to_file(struct store *store, bool for_writing)
+{
+    const int mode = for_writing ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
+
+    if (!check(store, sqlite3_open_v2(store->path, &store->db, mode | SQLITE_OPEN_NOMUTEX, NULL)))
+        return;
+    /* Even closing would write to a file that turns out not to be ours to change. */
+    sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, !store->checked, NULL);
+    sqlite3_db_config(store->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
+    const bool empty = check_format(store);
+
+    if (for_writing)
+        prepare_for_writing(store, empty);
+}
+
 struct store *store_open(const char *path, bool for_writing, GError **error)
 {
     struct store *store = g_new0(struct store, 1);
-    const int mode = for_writing ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
 
     store->path = g_strdup(path);
     store->packer = packer_new();
-    if (check(store, sqlite3_open_v2(path, &store->db, mode | SQLITE_OPEN_NOMUTEX, NULL))) {
-        /* Even closing would write to a file that turns out not to be ours to change. */
-        sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-        sqlite3_db_config(store->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-        sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
-        const bool empty = check_format(store);
-
-        if (for_writing)
-            prepare_for_writing(store, empty);
-    }
+    connect_to_file(store, for_writing);
     if (store_outcome(store, error))
         return store;
     store_close(store);
     return NULL;
+}
+
+bool store_was_refused(const struct store *store)
+{
+    return store->refused;
+}
+
+bool store_reopen(struct store *store, GError **error)
+{
+    sqlite3_close(g_steal_pointer(&store->db));
+    connect_to_file(store, true);
+    store->refused = store->failure != NULL;
+    return store_outcome(store, error);
 }
 
 void store_close(struct store *store)
@@ -161,6 +191,8 @@ void store_close(struct store *store)
 
 bool store_check(struct store *store, GError **error)
 {
+    if (store->checked)
+        return true;
     {
         g_autoptr(sqlite3_stmt) statement = store_prepare(store, "PRAGMA quick_check(1)");
 
@@ -170,6 +202,7 @@ bool store_check(struct store *store, GError **error)
     }
     if (!store_outcome(store, error))
         return false;
+    store->checked = true;
     /* It is ours, so a clean stop may leave it as one file. */
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     return true;

@@ -49,12 +49,16 @@ struct store;
 struct store *store_open(const char *path, bool for_writing, GError **error);
 void store_close(struct store *store);
 
+/* A connection that found the file read-only stays so, until it is opened again. */
+bool store_was_refused(const struct store *store);
+bool store_reopen(struct store *store, GError **error);
+
 /* Joins this run to the file's times. Every connection needs the result before it reads or writes. */
 bool store_find_timeline(struct store *store, const struct clock *clock, struct timeline *timeline,
                          GError **error);
 void store_use_timeline(struct store *store, const struct clock *clock, struct timeline timeline);
 
-/* Looks at every page, which takes a while. */
+/* Looks at every page, which takes a while, unless it has passed before. */
 bool store_check(struct store *store, GError **error);
 
 /* Appends to an array of struct kept_image, the oldest first. */

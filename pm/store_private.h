@@ -12,6 +12,7 @@ struct store {
     struct packer *packer;
     const struct clock *clock;
     struct timeline timeline;
+    bool checked, refused;
     GError *failure; /* the first since store_outcome(); until then, every call does nothing */
 
     /* What the open pieces hold. */
