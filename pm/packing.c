@@ -73,10 +73,10 @@ const GByteArray *packer_pack(struct packer *packer, const uint64_t *values, siz
 bool packer_unpack(struct packer *packer, const void *bytes, size_t length, uint64_t *values, size_t columns,
                    size_t rows)
 {
-    const size_t size = columns * rows * PLANES;
-    g_autofree uint8_t *planes = g_malloc(size + 1);
+    const size_t capacity = columns * rows * PLANES;
+    g_autofree uint8_t *planes = g_malloc(capacity + 1);
 
-    if (length == 0 || ZSTD_decompressDCtx(packer->decompressor, planes, size, bytes, length) != size)
+    if (length == 0 || ZSTD_decompressDCtx(packer->decompressor, planes, capacity, bytes, length) != capacity)
         return false;
     for (size_t column = 0; column < columns; column++)
         join(planes + column * rows * PLANES, rows, values + column * rows);
