@@ -17,8 +17,9 @@ static void write_file(void *text, void *context)
 {
     struct roster *roster = context;
     g_autoptr(GError) error = NULL;
+    const GFileSetContentsFlags flags = G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING;
 
-    if (!g_file_set_contents(roster->path, text, -1, &error) && !roster->warned)
+    if (!g_file_set_contents_full(roster->path, text, -1, flags, 0644, &error) && !roster->warned)
         g_warning("%s; names may get other numbers after a restart", error->message);
     roster->warned = error != NULL;
     g_free(text);
