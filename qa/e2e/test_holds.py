@@ -85,8 +85,8 @@ def test_hold_outlives_the_ring_and_the_fabric_that_it_saw(lab, history):
                           "fabric.frozen.incident.port.total.symbol_errors")
     assert shown.split()[-1] == "31"
 
-    refused(agent, "move", "incident -1", UNKNOWN)
-    assert history.errors("incident") == (31, 16)
+    agent.store("move", "incident -1")
+    assert history.errors("incident") == (15, 8)
     agent.store("move", "incident now")
     assert history.errors("incident") == (99, 0)
 
@@ -99,7 +99,7 @@ def test_move_goes_back_and_forth_from_the_held_image(history):
                            ("-2", (7, 4)), ("now", (31, 16))]:
         agent.store("move", f"walk {when}")
         assert history.errors("walk") == expected, when
-    for when in ("+1", "-6", "0xffffff"):
+    for when in ("+1", "-7", "0xffffff"):
         assert refused(agent, "move", f"walk {when}", UNKNOWN)
         assert history.errors("walk") == (31, 16)
     assert agent.value("port.total.symbol_errors", history.port.key) == 31
