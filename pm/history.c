@@ -19,6 +19,7 @@ struct history {
 
     GRecMutex lock; /* for all below */
     struct history_settings settings;
+    guint in_ring; /* how many of the newest images are also in memory */
     struct timeline timeline;
     GArray *kept;
     GHashTable *held, *held_in_file; /* image numbers */
@@ -87,6 +88,7 @@ void history_configure(struct history *history, const struct config *config)
     LOCKED(history);
 
     history->settings = config->history;
+    history->in_ring = config->total_images + 1;
 }
 
 static bool is_held(const struct history *history, uint64_t number)
@@ -157,6 +159,21 @@ static bool open_store(struct history *history, GError **error)
     return false;
 }
 
+/* A hold can yet name any image in memory, and needs it after a restart. Those count too, up to `room`. */
+static void mark_held(struct history *history, uint64_t room)
+{
+    uint64_t bytes = 0;
+
+    for (guint age = 0; age < history->kept->len; age++) {
+        struct kept_image *image = kept_at(history, history->kept->len - 1 - age);
+        const uint64_t sweeps_ago = kept_at(history, history->kept->len - 1)->number - image->number;
+
+        bytes += image->bytes;
+        image->held = (sweeps_ago < history->in_ring && bytes <= room) || is_held(history, image->number) ||
+                      g_hash_table_contains(history->held_in_file, GSIZE_TO_POINTER(image->number));
+    }
+}
+
 /* Returns all images with the doomed ones marked, or NULL if there are none. They leave the list at once. */
 static GArray *choose_doomed(struct history *history, uint64_t used)
 {
@@ -167,10 +184,7 @@ static GArray *choose_doomed(struct history *history, uint64_t used)
     const uint64_t needed = used + (count > 0 ? 2 * kept_at(history, count - 1)->bytes : 0) + STORE_LOG_BYTES;
     guint survivors = 0;
 
-    for (guint i = 0; i < count; i++)
-        kept_at(history, i)->held =
-            is_held(history, kept_at(history, i)->number) ||
-            g_hash_table_contains(history->held_in_file, GSIZE_TO_POINTER(kept_at(history, i)->number));
+    mark_held(history, limit / 4);
     thinning_choose(kept_at(history, 0), count, &history->settings, needed > limit ? needed - limit : 0);
     g_autoptr(GArray) marked = g_array_copy(history->kept);
 
@@ -192,7 +206,7 @@ static uint64_t size_limit(struct history *history)
 static bool thin(struct history *history, GError **error)
 {
     for (GArray *marked; (marked = choose_doomed(history, store_used_bytes(history->store))) != NULL;) {
-        const bool dropped = store_drop(history->store, marked, size_limit(history) - STORE_LOG_BYTES, error);
+        const bool dropped = store_drop(history->store, marked, error);
 
         g_array_unref(marked);
         if (!dropped) {
@@ -200,7 +214,7 @@ static bool thin(struct history *history, GError **error)
             return false;
         }
     }
-    return true;
+    return store_shrink(history->store, size_limit(history) - STORE_LOG_BYTES, error);
 }
 
 static bool check_limit(struct history *history, GError **error)

@@ -210,7 +210,8 @@ bool store_check(struct store *store, GError **error)
 
 /*
  * Within one boot the steady clock simply goes on. Across a reboot only the wall clock says how long
- * the agent was away, but that was no less than the host has been up.
+ * the agent was away. If it says less than the host has been up, it is wrong. Then a long pause is
+ * assumed, because too short a one would make rates spike.
  */
 static struct timeline continue_timeline(sqlite3_stmt *newest, const struct clock *clock)
 {
@@ -222,7 +223,9 @@ static struct timeline continue_timeline(sqlite3_stmt *newest, const struct cloc
     if (g_strcmp0((const char *)sqlite3_column_text(newest, 5), clock->boot()) == 0 &&
         now + timeline.shift >= finished)
         return timeline;
-    const usec_t away = MAX(clock->wall() - sqlite3_column_int64(newest, 4), finished - started + now);
+    const usec_t by_wall = clock->wall() - sqlite3_column_int64(newest, 4);
+    const usec_t at_least = finished - started + now;
+    const usec_t away = by_wall > at_least ? by_wall : at_least + DAY;
 
     timeline.shift = started + away - now;
     /* A clock that came up years ahead must not age the whole history away. */

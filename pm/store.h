@@ -75,8 +75,11 @@ void store_resume(struct store *store, const struct image *newest, const struct 
 /* Each is one transaction. */
 bool store_add(struct store *store, const struct image *image, struct kept_image *added, GError **error);
 bool store_save_users(struct store *store, const struct user_state *state, GError **error);
-/* Drops the doomed ones of `images`, which are all that there are, and shrinks a file above `limit` bytes. */
-bool store_drop(struct store *store, const GArray *images, uint64_t limit, GError **error);
+/* Drops the doomed ones of `images`, which are all that there are. */
+bool store_drop(struct store *store, const GArray *images, GError **error);
+
+/* Gives back what room it can, if the file is near or above `limit` bytes. */
+bool store_shrink(struct store *store, uint64_t limit, GError **error);
 
 /* Without free pages. */
 uint64_t store_used_bytes(struct store *store);

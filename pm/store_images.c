@@ -224,7 +224,7 @@ static void drop_between(struct store *store, uint64_t before, uint64_t after)
     store_step(store, pieces);
 }
 
-bool store_drop(struct store *store, const GArray *images, uint64_t limit, GError **error)
+bool store_drop(struct store *store, const GArray *images, GError **error)
 {
     uint64_t before = 0;
     bool gap = false;
@@ -238,9 +238,18 @@ bool store_drop(struct store *store, const GArray *images, uint64_t limit, GErro
         before = image->doomed ? before : image->number;
         gap = image->doomed;
     }
-    /* Free pages are reused, so they go back to the file system only when the limit says so. */
-    if ((uint64_t)(store_number(store, "PRAGMA page_count") * store_number(store, "PRAGMA page_size")) >
-        limit)
+    return store_outcome(store, error);
+}
+
+/* Free pages and the log are reused, so they go back to the file system only when the limit says so. */
+bool store_shrink(struct store *store, uint64_t limit, GError **error)
+{
+    const uint64_t bytes =
+        (uint64_t)(store_number(store, "PRAGMA page_count") * store_number(store, "PRAGMA page_size"));
+
+    if (bytes > limit)
         store_run(store, "PRAGMA incremental_vacuum");
+    if (bytes > limit / 2)
+        store_run(store, "PRAGMA wal_checkpoint(TRUNCATE)");
     return store_outcome(store, error);
 }

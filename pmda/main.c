@@ -5,7 +5,9 @@
 #include "pmda/log.h"
 
 #include <malloc.h>
+#include <pthread.h>
 #include <pwd.h>
+#include <signal.h>
 #include <sys/file.h>
 
 /* Results of many megabytes come and go with each fetch. Below these sizes malloc keeps their pages. */
@@ -90,11 +92,32 @@ static void install_handlers(void)
     pmdaInit(&dispatch, NULL, 0, NULL, 0);
 }
 
+static pthread_t main_thread;
+static int no_input;
+
+/* Makes pmdaMain() read the end of its input, so that what waits for the disk is still written. */
+static void on_termination(int number)
+{
+    dup2(no_input, dispatch.version.seven.ext->e_infd);
+    if (!pthread_equal(pthread_self(), main_thread))
+        pthread_kill(main_thread, number);
+}
+
+static void stop_cleanly_on_signals(void)
+{
+    const struct sigaction action = {.sa_handler = on_termination, .sa_flags = SA_RESTART};
+
+    main_thread = pthread_self();
+    no_input = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    sigaction(SIGTERM, &action, NULL);
+}
+
 static void serve(const struct options *options, const struct config *config)
 {
     install_handlers();
     /* pmcd drops an agent that is slow to connect, so the fabric comes second. */
     pmdaConnect(&dispatch);
+    stop_cleanly_on_signals();
     struct agent *agent = agent_new(dispatch.domain, options, config);
 
     pmdaSetData(&dispatch, agent);
@@ -127,6 +150,8 @@ int main(int argc, char **argv)
 
     mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD);
     mallopt(M_TRIM_THRESHOLD, TRIM_THRESHOLD);
+    /* Under a limit on file size, a write is to fail as on a full disk. */
+    (void)signal(SIGXFSZ, SIG_IGN);
     pmSetProgname(argv[0]);
     pmdaDaemon(&dispatch, PMDA_INTERFACE_7, pmGetProgname(), FABRIC, "fabric.log", NULL);
     struct options options = options_parse(argc, argv, &dispatch);

@@ -310,3 +310,13 @@ def test_files_belong_to_the_agents_user_whatever_the_umask(recorder):
     assert files.keys() >= {"history.db", "history.db-wal", "hold-names"}
     assert {found.st_uid for found in files.values()} == {pwd.getpwnam("nobody").pw_uid}
     assert [name for name, found in files.items() if found.st_mode & (stat.S_IWGRP | stat.S_IWOTH)] == []
+
+
+def test_a_hold_made_just_before_a_termination_is_written(recorder):
+    agent = recorder.start()
+    recorder.step(3)
+    agent.store("freeze", "last")
+    recorder.end(signal.SIGTERM)
+    assert not (recorder.state / "history.db-wal").exists(), "only a clean stop leaves one file"
+    recorder.resume()
+    assert list(agent.values("hold.image")) == ["last"]

@@ -36,7 +36,8 @@ static void drop_some(struct store *store, GArray *kept, GRand *random)
 {
     for (guint i = 0; i + 1 < kept->len; i++)
         g_array_index(kept, struct kept_image, i).doomed = g_rand_boolean(random);
-    assert_true(store_drop(store, kept, 0, NULL));
+    assert_true(store_drop(store, kept, NULL));
+    assert_true(store_shrink(store, 0, NULL));
     for (guint i = kept->len; i-- > 0;)
         if (g_array_index(kept, struct kept_image, i).doomed)
             g_array_remove_index(kept, i);
