@@ -6,7 +6,8 @@ PARALLEL = $(MAKE) --no-print-directory --output-sync $(if $(filter -j%,$(MAKEFL
 export BUILD FABRICS
 
 # Expanded late, because check, lint, bench and demo first install what pkg-config is asked about.
-LIBRARIES := libpcp_pmda libpcp libibmad libibumad glib-2.0 libxml-2.0 libcap sqlite3 libzstd
+LIBRARIES := libpcp_pmda libpcp libibmad libibumad glib-2.0 libxml-2.0 libcap sqlite3 libzstd \
+	libevent_core libevent_openssl libevent_pthreads openssl json-c
 INCLUDES = -I. $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 LANGUAGE = -std=c11 -D_GNU_SOURCE -pthread $(INCLUDES)
 WARNINGS := -Werror -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
@@ -17,8 +18,9 @@ LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm
 LINK = $(CC) $(CFLAGS) -pthread -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS) -o $@ \
 	-Wl,--start-group $^ -Wl,--end-group $(LDLIBS)
 
-FOLDERS := $(wildcard base mad sm pm pa config pmda)
+FOLDERS := $(wildcard base mad sm pm pa fe config pmda)
 SOURCES := $(wildcard $(FOLDERS:=/*.c))
+CLIENT := $(wildcard fe/paquery/*.c)
 SUPPORT := $(wildcard qa/unit/support/*.c)
 UNIT := $(wildcard qa/unit/test_*.c)
 BENCH := $(wildcard qa/bench/*.c)
@@ -27,8 +29,9 @@ STAND_IN := $(wildcard sim/umad/*.c)
 PRELOAD := $(STAND_IN) $(wildcard sim/preload/*.c) sim/wire.c
 VIRTUAL_SUPPORT := $(wildcard qa/virtual/support/*.c)
 VIRTUAL := $(wildcard qa/virtual/test_*.c)
-ALL_C := $(sort $(SOURCES) $(SUPPORT) $(UNIT) $(BENCH) $(SIMULATOR) $(PRELOAD) $(VIRTUAL_SUPPORT) $(VIRTUAL))
-ALL_H := $(wildcard domain.h $(FOLDERS:=/*.h) sim/*.h sim/*/*.h qa/*/*.h qa/*/support/*.h)
+ALL_C := $(sort $(SOURCES) $(CLIENT) $(SUPPORT) $(UNIT) $(BENCH) $(SIMULATOR) $(PRELOAD) \
+	$(VIRTUAL_SUPPORT) $(VIRTUAL))
+ALL_H := $(wildcard domain.h $(FOLDERS:=/*.h) fe/*/*.h sim/*.h sim/*/*.h qa/*/*.h qa/*/support/*.h)
 UNIT_PROGRAMS := $(UNIT:qa/%.c=$(BUILD)/%)
 VIRTUAL_PROGRAMS := $(VIRTUAL:qa/%.c=$(BUILD)/%)
 TEST_PROGRAMS := $(UNIT_PROGRAMS) $(VIRTUAL_PROGRAMS)
@@ -38,7 +41,7 @@ objects = $(1:%.c=$(BUILD)/obj/%.o)
 .PHONY: all generated fresh unit e2e check lint lint-c lint-scripts format bench demo demo-stop install clean
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/pmdafabric $(BUILD)/fabricsim $(BUILD)/libfabricsim.so
+all: $(BUILD)/pmdafabric $(if $(wildcard fe/paquery/main.c),$(BUILD)/paquery) $(BUILD)/fabricsim $(BUILD)/libfabricsim.so
 
 $(BUILD)/obj/%.o: %.c GNUmakefile
 	@mkdir -p $(@D)
@@ -56,6 +59,7 @@ $(BUILD)/libfabric.a $(BUILD)/libsupport.a $(BUILD)/libsim.a $(BUILD)/libvirtual
 	@$(RM) $@ && $(AR) rcs $@ $^
 
 $(BUILD)/pmdafabric: $(call objects,pmda/main.c) $(BUILD)/libfabric.a
+$(BUILD)/paquery: $(call objects,$(CLIENT)) $(BUILD)/libfabric.a
 $(BUILD)/describe: $(call objects,pmda/describe.c) $(BUILD)/libfabric.a
 $(BENCH_PROGRAMS) $(UNIT_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/qa/%.o $(BUILD)/libsupport.a $(BUILD)/libfabric.a
 $(BUILD)/unit/test_sim: $(BUILD)/libsim.a
@@ -63,7 +67,7 @@ $(BUILD)/fabricsim: $(call objects,sim/server/main.c) $(BUILD)/libsim.a $(call o
 $(VIRTUAL_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/qa/%.o \
 	$(BUILD)/libvirtual.a $(BUILD)/libsim.a $(BUILD)/libsupport.a $(BUILD)/libfabric.a
 $(TEST_PROGRAMS): LDLIBS += -lcmocka
-$(BUILD)/pmdafabric $(BUILD)/describe $(BUILD)/fabricsim $(BENCH_PROGRAMS) $(TEST_PROGRAMS):
+$(addprefix $(BUILD)/,pmdafabric paquery describe fabricsim) $(BENCH_PROGRAMS) $(TEST_PROGRAMS):
 	@mkdir -p $(@D)
 	@echo "  LD  $@"
 	@$(LINK)

@@ -72,6 +72,7 @@ struct config *config_new(void)
     config->distinct_keys = g_array_new(false, false, sizeof(uint64_t));
     config->groups = g_array_new(false, false, sizeof(struct group_spec));
     g_array_set_clear_func(config->groups, clear_group);
+    config->virtual_fabrics = g_array_new(false, false, sizeof(struct vf_spec));
     config->group_numbers = g_hash_table_new(g_str_hash, g_str_equal);
     return config;
 }
@@ -92,6 +93,7 @@ static void clear_config(void *data)
     g_array_unref(config->distinct_keys);
     g_hash_table_unref(config->group_numbers);
     g_array_unref(config->groups);
+    g_array_unref(config->virtual_fabrics);
 }
 
 DEFINE_SHARED(config, clear_config)

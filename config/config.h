@@ -74,6 +74,18 @@ enum built_in_group {
     BUILT_IN_GROUPS
 };
 
+#define MAX_VIRTUAL_FABRICS 64
+#define DEFAULT_PKEY 0x7fff
+#define DEFAULT_VF "Default"
+#define UNNAMED_VF_PREFIX "pkey_"
+#define MANAGEMENT_VF "HIDDEN_VL15_VF" /* opapaquery's name for VL 15 */
+
+struct vf_spec {
+    char name[GROUP_NAME_LENGTH + 1];
+    uint16_t pkey; /* without its membership bit */
+    uint8_t sl;
+};
+
 struct group_spec {
     char *name;
     struct group_rules *rules; /* see config/group.h */
@@ -111,6 +123,7 @@ struct config {
     GArray *distinct_keys;     /* of uint64_t; empty if there are too many to try */
     GHashTable *node_names;    /* from a pointer to a node's uint64_t GUID to plain ASCII */
     GArray *groups;            /* of struct group_spec: the site's */
+    GArray *virtual_fabrics;   /* of struct vf_spec: those that the site names */
     GHashTable *group_numbers; /* from the name of a site's group to its number */
 };
 

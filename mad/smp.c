@@ -28,6 +28,7 @@ bool smp_node_info(const uint8_t *data, struct node_info *info)
         .port_guid = field64(data, IB_NODE_PORT_GUID_F),
         .vendor = field(data, IB_NODE_VENDORID_F),
         .device = (uint16_t)field(data, IB_NODE_DEVID_F),
+        .partition_cap = (uint16_t)field(data, IB_NODE_PARTITION_CAP_F),
         .type = (uint8_t)field(data, IB_NODE_TYPE_F),
         .port_count = (uint8_t)field(data, IB_NODE_NPORTS_F),
         .arrival_port = (uint8_t)field(data, IB_NODE_LOCAL_PORT_F),

@@ -5,12 +5,16 @@
 #include <stdint.h>
 
 #define NODE_DESCRIPTION_LENGTH 64
+#define PKEYS_PER_BLOCK 32
+#define PKEY_BLOCK_SIZE 64
 #define LID_LIMIT 0xc000 /* unicast LIDs are below it */
 
 enum smp_attribute {
     SMP_NODE_DESCRIPTION = 0x0010,
     SMP_NODE_INFO = 0x0011,
     SMP_PORT_INFO = 0x0015,
+    SMP_PKEY_TABLE = 0x0016,
+    SMP_SL_TO_VL = 0x0017,
     SMP_SM_INFO = 0x0020,
     SMP_PORT_INFO_EXTENDED = 0x0033,
     SMP_MELLANOX_PORT_INFO = 0xff90,
@@ -53,7 +57,7 @@ enum fec_mode {
 struct node_info {
     uint64_t guid, system_guid, port_guid;
     uint32_t vendor;
-    uint16_t device;
+    uint16_t device, partition_cap;
     uint8_t type, port_count, arrival_port;
 };
 

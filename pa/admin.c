@@ -334,12 +334,12 @@ bool admin_add_query(struct admin *admin, const struct owner *owner, const char 
     return true;
 }
 
-void admin_clear(struct admin *admin, const GArray *ports, counter_mask chosen)
+void admin_clear(struct admin *admin, const GArray *targets)
 {
     g_autoptr(GMutexLocker) locker = enter(admin);
     const struct baselines *old = admin->live.baselines;
 
-    admin->live.baselines = baselines_clear(old, ring_at(admin->live.ring, 0), ports, chosen);
+    admin->live.baselines = baselines_clear(old, ring_at(admin->live.ring, 0), targets);
     baselines_unref(old);
     admin->unsaved = true;
     save(admin);

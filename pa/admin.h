@@ -56,5 +56,6 @@ bool admin_release(struct admin *admin, const struct owner *owner, const char *n
 bool admin_add_query(struct admin *admin, const struct owner *owner, const char *name,
                      const struct query *query, GError **error);
 
-/* Zeroes the user's view of those counters. `ports` is an array of ids; there must be an image. */
-void admin_clear(struct admin *admin, const GArray *ports, counter_mask chosen);
+/* Zeroes the user's view of those counters. `targets` is an array of struct clear_target; there must be an
+ * image. */
+void admin_clear(struct admin *admin, const GArray *targets);

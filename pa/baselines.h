@@ -3,9 +3,9 @@
 
 #include "pm/store.h"
 
-/* `old` with the counters of those ports (an array of ids) cleared as of `image`. */
+/* `old` with the targets, an array of struct clear_target, cleared as of `image`. */
 const struct baselines *baselines_clear(const struct baselines *old, const struct image *image,
-                                        const GArray *ports, counter_mask chosen);
+                                        const GArray *targets);
 
 /* Growth since the last clear. False where the total has no value, or the image is older than the clear. */
 static inline bool baselines_user_count(const struct baselines *baselines, const struct image *image,

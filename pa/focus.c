@@ -19,6 +19,9 @@ const struct select_info selects[SELECT_COUNT] = {
     [SELECT_SKIPPEDPORT] = {"skippedport", "a skipped port", .condition = CONDITION_SKIPPED},
 };
 
+const enum select vf_selects[VF_SELECT_COUNT] = {SELECT_UTILHIGH, SELECT_UTILLOW, SELECT_PKTRATE,
+                                                 SELECT_CONGESTION, SELECT_BUBBLES};
+
 /* A list being filled. Keys are values, negated for an ascending list, so that a larger key is always better.
  */
 struct ranking {

@@ -31,6 +31,10 @@ struct select_info {
 
 extern const struct select_info selects[SELECT_COUNT];
 
+/* The selects that opapaquery also has for a virtual fabric's VLs, with "vf" before their names. */
+#define VF_SELECT_COUNT 5
+extern const enum select vf_selects[VF_SELECT_COUNT];
+
 /* `port` is the end whose value ranks the link; on a tie, the member that lists it. */
 struct focus_row {
     uint32_t port, peer;

@@ -2,16 +2,12 @@
 
 #include "base/shared.h"
 #include "config/group.h"
+#include "pa/virtual_fabrics.h"
 #include "sm/names.h"
 
 static size_t word_count(const struct topology *topology)
 {
     return topology->port_span / 64 + 1;
-}
-
-static void choose(struct group *group, uint32_t port)
-{
-    group->chosen[port / 64] |= UINT64_C(1) << port % 64;
 }
 
 static const struct group_spec *spec_of(const struct config *config, uint32_t group)
@@ -40,7 +36,7 @@ static void choose_by_rules(struct groups *groups, const struct topo_node *node)
             if (i == 0 || node->type != NODE_SWITCH)
                 by_guid = group_has_port_guid(rules, port->guid);
             if (by_guid || port_numbers_have(&numbers, port->number))
-                choose(&groups->all[number], ids[i]);
+                group_choose(&groups->all[number], ids[i]);
         }
     }
 }
@@ -49,10 +45,10 @@ static void choose_built_in(struct groups *groups, uint32_t port)
 {
     const enum node_type type = topology_node_of(groups->topology, port)->type;
 
-    choose(&groups->all[GROUP_ALL], port);
-    choose(&groups->all[GROUP_SUBNET], port);
+    group_choose(&groups->all[GROUP_ALL], port);
+    group_choose(&groups->all[GROUP_SUBNET], port);
     if (type != NODE_ROUTER)
-        choose(&groups->all[type == NODE_SWITCH ? GROUP_SWS : GROUP_HFIS], port);
+        group_choose(&groups->all[type == NODE_SWITCH ? GROUP_SWS : GROUP_HFIS], port);
 }
 
 /* Returns false, and does nothing, while a group that it includes is not complete itself. */
@@ -137,25 +133,52 @@ static void list_members(struct group *group, const struct topology *topology, c
     }
 }
 
+static void choose_ports(struct groups *groups)
+{
+    const struct topology *topology = groups->topology;
+
+    for (uint32_t number = 0; number < groups->count + groups->vf_count; number++)
+        groups->all[number].chosen = g_new0(uint64_t, word_count(topology));
+    for (uint32_t i = 0; i < topology->port_count; i++)
+        choose_built_in(groups, topology->port_ids[i]);
+    for (uint32_t i = 0; i < topology->node_count && groups->count > BUILT_IN_GROUPS; i++)
+        choose_by_rules(groups, &topology->nodes[topology->node_ids[i]]);
+    resolve_includes(groups);
+    vf_choose_ports(groups);
+}
+
+/* The subnet and the default partition are usually everything, and then cost nothing more. */
+static void list_all_members(struct groups *groups)
+{
+    const struct topology *topology = groups->topology;
+    const struct group *all = &groups->all[GROUP_ALL];
+    g_autoptr(GArray) keys = linked_ports_in_order(topology);
+    g_autofree const struct group **last_group = g_new0(const struct group *, topology->node_span + 1);
+
+    for (struct group *group = groups->all; group < groups->all + groups->count + groups->vf_count; group++) {
+        if (group == all ||
+            memcmp(group->chosen, all->chosen, word_count(topology) * sizeof *all->chosen) != 0) {
+            list_members(group, topology, keys, last_group);
+            continue;
+        }
+        g_free(group->chosen);
+        *group = *all;
+        group->same_as_all = true;
+    }
+}
+
 const struct groups *groups_new(const struct topology *topology, const struct config *config)
 {
     const uint32_t count = config_group_count(config);
-    struct groups *groups = g_atomic_rc_box_alloc0(sizeof *groups + count * sizeof(struct group));
-    g_autoptr(GArray) keys = linked_ports_in_order(topology);
-    g_autofree const struct group **last_group = g_new0(const struct group *, topology->node_span + 1);
+    struct groups *groups =
+        g_atomic_rc_box_alloc0(sizeof *groups + (count + MAX_VIRTUAL_FABRICS) * sizeof(struct group));
 
     groups->topology = topology_ref(topology);
     groups->config = config_ref(config);
     groups->count = count;
-    for (uint32_t number = 0; number < count; number++)
-        groups->all[number].chosen = g_new0(uint64_t, word_count(topology));
-    for (uint32_t i = 0; i < topology->port_count; i++)
-        choose_built_in(groups, topology->port_ids[i]);
-    for (uint32_t i = 0; i < topology->node_count && count > BUILT_IN_GROUPS; i++)
-        choose_by_rules(groups, &topology->nodes[topology->node_ids[i]]);
-    resolve_includes(groups);
-    for (uint32_t number = 0; number < count; number++)
-        list_members(&groups->all[number], topology, keys, last_group);
+    groups->vf_count = vf_list(topology, config, groups->vfs);
+    choose_ports(groups);
+    list_all_members(groups);
     return groups;
 }
 
@@ -163,10 +186,11 @@ static void clear_groups(void *object)
 {
     struct groups *groups = object;
 
-    for (uint32_t number = 0; number < groups->count; number++) {
-        g_free(groups->all[number].chosen);
-        g_free(groups->all[number].members);
-    }
+    for (uint32_t number = 0; number < groups->count + groups->vf_count; number++)
+        if (!groups->all[number].same_as_all) {
+            g_free(groups->all[number].chosen);
+            g_free(groups->all[number].members);
+        }
     topology_unref(groups->topology);
     config_unref(groups->config);
 }

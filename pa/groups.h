@@ -14,18 +14,25 @@ struct group {
     uint64_t *chosen;       /* a bit for each port id, down ports too */
     struct member *members; /* the chosen ports that are linked, by LID and then port number */
     uint32_t member_count, internal_count, node_count;
+    bool same_as_all; /* then it borrows the members of All */
 };
 
 struct groups {
     const struct topology *topology;
     const struct config *config;
-    uint32_t count;
-    struct group all[]; /* by the configuration's group numbers */
+    uint32_t count, vf_count;
+    struct vf_spec vfs[MAX_VIRTUAL_FABRICS];
+    struct group all[]; /* by the configuration's group numbers, and then the virtual fabrics */
 };
 
 const struct groups *groups_new(const struct topology *topology, const struct config *config);
 const struct groups *groups_ref(const struct groups *groups);
 void groups_unref(const struct groups *groups);
+
+static inline void group_choose(struct group *group, uint32_t port)
+{
+    group->chosen[port / 64] |= UINT64_C(1) << port % 64;
+}
 
 static inline bool group_has(const struct group *group, uint32_t port)
 {

@@ -8,6 +8,12 @@ struct interval {
     const struct image *to;
 };
 
+/* Whether any VL was read within it. */
+static inline bool interval_has_lanes(const struct interval *interval)
+{
+    return interval->to->banks[BANK_VL0] != (interval->from != NULL ? interval->from->banks[BANK_VL0] : NULL);
+}
+
 /* One port's counters in one bank, over an interval. */
 struct span {
     struct row from, to;

@@ -230,42 +230,53 @@ static double stall(const struct end *port, double capacity)
     return 100 * ticks * port->tick_bytes / (capacity * port->seconds);
 }
 
-static double congestion(const struct interval *interval, const uint32_t *weights, uint32_t id,
-                         const struct end *port, const struct end *peer, double stalled)
+/* What a whole port and one of its VLs have in common. */
+static struct measures measure_traffic(const uint32_t *weights, const struct end *own, const struct end *peer,
+                                       double capacity, double wait)
 {
-    const double wait = growth(port, XMIT_WAIT);
-    struct score score = congestion_terms(
-        weights, port, peer, weights[WEIGHT_XMIT_WAIT] > 0 ? focused_wait(interval, id, wait) : 0);
-
-    add(&score, !isnan(stalled), weights[WEIGHT_STALL] * stalled);
-    return value_of(score);
-}
-
-struct measures measure_port(const struct interval *interval, const struct scoring *scoring, uint32_t port)
-{
-    const struct topo_port *link = &interval->to->topology->ports[port];
-    const struct end own_end = end_of(interval, scoring, BANK_MAIN, port);
-    const struct end peer_end = link->linked ? end_of(interval, scoring, BANK_MAIN, link->peer) : nobody;
-    const struct end *own = &own_end;
-    const struct end *peer = &peer_end;
-    const double capacity = (double)link->capacity;
     struct measures measures = no_measures();
+    struct score congestion = congestion_terms(weights, own, peer, wait);
     double *of = measures.of;
 
-    if (own->span.grown == 0)
-        return measures;
     of[MEASURE_BYTE_RATE] = flow(own, XMIT_BYTES, peer, RCV_BYTES);
     of[MEASURE_PACKET_RATE] = flow(own, XMIT_PKTS, peer, RCV_PKTS);
     of[MEASURE_UTILIZATION] = capacity > 0 ? 100 * of[MEASURE_BYTE_RATE] / capacity : NAN;
     of[MEASURE_DISCARDS] = discards(own);
     of[MEASURE_STALL] = stall(own, capacity);
-    of[CATEGORY_INTEGRITY] = integrity(scoring->integrity, own, peer);
-    of[CATEGORY_CONGESTION] = congestion(interval, scoring->congestion, port, own, peer, of[MEASURE_STALL]);
-    of[CATEGORY_SMA_CONGESTION] = sma_congestion(interval, scoring, port, own);
+    add(&congestion, !isnan(of[MEASURE_STALL]), weights[WEIGHT_STALL] * of[MEASURE_STALL]);
+    of[CATEGORY_CONGESTION] = value_of(congestion);
     of[CATEGORY_BUBBLE] = bubble(own, peer);
-    of[CATEGORY_SECURITY] = security(own, peer);
-    of[CATEGORY_ROUTING] = routing(own);
     return measures;
+}
+
+struct measures measure_port(const struct interval *interval, const struct scoring *scoring, uint32_t port)
+{
+    const struct topo_port *link = &interval->to->topology->ports[port];
+    const struct end own = end_of(interval, scoring, BANK_MAIN, port);
+
+    if (own.span.grown == 0)
+        return no_measures();
+    const struct end peer = link->linked ? end_of(interval, scoring, BANK_MAIN, link->peer) : nobody;
+    const double wait =
+        scoring->congestion[WEIGHT_XMIT_WAIT] > 0 ? focused_wait(interval, port, growth(&own, XMIT_WAIT)) : 0;
+    struct measures measures =
+        measure_traffic(scoring->congestion, &own, &peer, (double)link->capacity, wait);
+
+    measures.of[CATEGORY_INTEGRITY] = integrity(scoring->integrity, &own, &peer);
+    measures.of[CATEGORY_SMA_CONGESTION] = sma_congestion(interval, scoring, port, &own);
+    measures.of[CATEGORY_SECURITY] = security(&own, &peer);
+    measures.of[CATEGORY_ROUTING] = routing(&own);
+    return measures;
+}
+
+struct measures measure_lane(const struct interval *interval, const struct scoring *scoring, uint32_t port,
+                             unsigned vl, unsigned peer_vl)
+{
+    const struct topo_port *link = &interval->to->topology->ports[port];
+    const struct end own = end_of(interval, scoring, BANK_VL0 + vl, port);
+    const struct end peer = end_of(interval, scoring, BANK_VL0 + peer_vl, link->peer);
+
+    return measure_traffic(scoring->congestion, &own, &peer, (double)link->capacity, growth(&own, XMIT_WAIT));
 }
 
 const char *measure_name(unsigned measure)

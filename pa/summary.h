@@ -10,9 +10,13 @@ struct group_summary {
 
 struct summary {
     const struct groups *groups;
-    struct port_summary *ports;     /* by id */
-    struct node_statistics *nodes;  /* by id */
-    struct group_summary *by_group; /* by number */
+    struct port_summary *ports;      /* by id */
+    struct node_statistics *nodes;   /* by id */
+    struct group_summary **by_group; /* in the order of groups->all */
+    /* From VL counters; empty without them. The lists are by virtual fabric, and the measures by SL and then
+     * port id. */
+    struct focus (*by_lane)[SELECT_COUNT];
+    struct port_summary *lanes[VL_COUNT];
 };
 
 /* `groups` must be of the topology at the interval's end. Its configuration gives weights and ranks. */

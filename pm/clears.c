@@ -16,7 +16,6 @@
 #define EXTENDED_COUNTER_SELECT2 4
 #define BASIC_COUNTER_SELECT2 18
 #define FEC_COUNTER_SELECT 8
-#define EVERY_VL 0xffff
 
 enum phase {
     PHASE_READ,
@@ -46,21 +45,23 @@ static bool device_has(const struct device *device, uint32_t id, enum layout lay
            (costly_layouts(device, id) & LAYOUT_BIT(layout)) != 0;
 }
 
-static uint32_t select_bits(enum layout layout, uint8_t select)
+static uint32_t select_bits(const struct place *place, uint32_t banks)
 {
-    return layouts[layout].vls != 0 ? EVERY_VL : UINT32_C(1) << select;
+    if (layouts[place->layout].vls != 0)
+        return banks >> BANK_VL0;
+    return (banks >> layouts[place->layout].set & 1) << place->select;
 }
 
 /* An order clears every copy of a counter, so that other tools see it cleared too. */
-static void select_ordered(const struct device *device, uint32_t id, counter_mask chosen, uint32_t *selects)
+static void select_ordered(const struct device *device, const struct clear_target *target, uint32_t *selects)
 {
-    while (chosen != 0) {
+    for (counter_mask chosen = target->counters; chosen != 0;) {
         const struct place *places = counters[counter_take(&chosen)].places;
 
         for (const struct place *place = places; place < places + PLACES_PER_COUNTER; place++)
             if (place->layout != LAYOUT_NONE && (place->needs & ~device->plan->features) == 0 &&
-                device_has(device, id, place->layout))
-                selects[place->layout] |= select_bits(place->layout, place->select);
+                device_has(device, target->port, place->layout))
+                selects[place->layout] |= select_bits(place, target->banks);
     }
 }
 
@@ -182,7 +183,25 @@ static void work(struct worker *worker)
         }
 }
 
-static void choose_on_device(struct clearing *clearing, struct device *device, const counter_mask *ordered)
+static void choose_ordered(struct clearing *clearing, const GArray *orders)
+{
+    const struct sweep *sweep = clearing->sweep;
+    g_autofree const struct device **devices = g_new0(const struct device *, sweep->topology->port_span + 1);
+
+    for (guint i = 0; i < sweep->devices->len; i++)
+        for (uint32_t port = 0; port < sweep_device(sweep, i)->port_count; port++)
+            devices[sweep_device(sweep, i)->ports[port]] = sweep_device(sweep, i);
+    for (guint i = 0; i < orders->len; i++) {
+        const struct clear_target *target = &g_array_index(orders, struct clear_target, i);
+
+        if (devices[target->port] != NULL && sweep->reads[target->port].state == READ_DONE)
+            select_ordered(devices[target->port], target, clearing->selects[target->port]);
+        else
+            clearing->failures += sweep->topology->ports[target->port].linked;
+    }
+}
+
+static void choose_on_device(struct clearing *clearing, struct device *device)
 {
     static const uint32_t nothing[LAYOUT_COUNT];
     const struct sweep *sweep = clearing->sweep;
@@ -191,12 +210,7 @@ static void choose_on_device(struct clearing *clearing, struct device *device, c
     for (uint32_t i = 0; i < device->port_count; i++) {
         const uint32_t id = device->ports[i];
 
-        if (sweep->reads[id].state != READ_DONE || device->plan == NULL) {
-            clearing->failures += ordered[id] != 0 && sweep->topology->ports[id].linked;
-            continue;
-        }
-        select_ordered(device, id, ordered[id], clearing->selects[id]);
-        if (sweep->config->error_clear != 0)
+        if (sweep->config->error_clear != 0 && sweep->reads[id].state == READ_DONE)
             select_filling(device, id, clearing->selects[id]);
         any |= memcmp(clearing->selects[id], nothing, sizeof nothing) != 0;
     }
@@ -209,14 +223,11 @@ static void choose_on_device(struct clearing *clearing, struct device *device, c
 static void choose(struct clearing *clearing)
 {
     const struct sweep *sweep = clearing->sweep;
-    const GArray *orders = sweep->orders->clears;
-    g_autofree counter_mask *ordered = g_new0(counter_mask, sweep->topology->port_span + 1);
 
-    for (guint i = 0; orders != NULL && i < orders->len; i++)
-        ordered[g_array_index(orders, struct hardware_clear, i).port] |=
-            g_array_index(orders, struct hardware_clear, i).counters;
+    if (sweep->orders->clears != NULL)
+        choose_ordered(clearing, sweep->orders->clears);
     for (guint i = 0; i < sweep->devices->len; i++)
-        choose_on_device(clearing, sweep_device(sweep, i), ordered);
+        choose_on_device(clearing, sweep_device(sweep, i));
 }
 
 /* A Set to a LID that changed hands would clear somebody else's counters. */

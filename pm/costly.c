@@ -158,13 +158,16 @@ static bool read_set(struct device *device, uint32_t id, enum counter_set set, u
     const bool asks_mode =
         set == SET_FEC && fec_is_open(device, id) && subnet_fec(sweep->subnet, id) == FEC_UNASKED;
     const unsigned wanted = linked ? layouts_of(SET_BIT(set)) & costly_layouts(device, id) : 0;
-    const unsigned cost = (unsigned)__builtin_popcount(wanted) + asks_mode;
+    const bool asks_map = set == SET_VL && wanted != 0 && subnet_sl_to_vl_due(sweep->subnet, id);
+    const unsigned cost = (unsigned)__builtin_popcount(wanted) + asks_mode + asks_map;
 
     if (cost > *budget)
         return false;
     *budget -= cost;
     if (asks_mode)
         subnet_ask_fec(sweep->subnet, id);
+    if (asks_map)
+        subnet_ask_sl_to_vl(sweep->subnet, id);
     /* A link that went down, or now has no error correction, must not go on showing its last reading. */
     if (wanted == 0)
         withdraw(sweep, set, id);
@@ -267,6 +270,16 @@ static void probe_next(struct device *device)
     query_submit(request);
 }
 
+static void note_lanes(struct sweep *sweep)
+{
+    for (uint32_t i = 0; i < sweep->topology->port_count; i++) {
+        const uint32_t id = sweep->topology->port_ids[i];
+
+        if (row_time(image_row(sweep->draft, BANK_VL0, id)) >= sweep->draft->started)
+            table_set(sweep->main, COLUMN_SL_TO_VL, id, subnet_sl_to_vl(sweep->subnet, id));
+    }
+}
+
 void costly_finish(struct sweep *sweep)
 {
     const unsigned turned_off = sweep->sets_on & ~sweep->orders->sets;
@@ -275,6 +288,8 @@ void costly_finish(struct sweep *sweep)
         for (uint32_t id = 0; id < sweep->topology->port_span && (turned_off & SET_BIT(set)); id++)
             withdraw(sweep, set, id);
     sweep->sets_on = sweep->orders->sets;
+    if (sweep->sets_on & SET_BIT(SET_VL))
+        note_lanes(sweep);
     for (guint i = 0; i < sweep->devices->len; i++) {
         struct device *device = sweep_device(sweep, i);
 

@@ -151,3 +151,19 @@ counter_mask counters_of_kind(enum counter_set set, enum counter_kind kind)
             mask |= COUNTER_BIT(counter);
     return mask;
 }
+
+counter_mask counters_selected(uint32_t mask, bool of_vls)
+{
+    counter_mask chosen = 0;
+    bool full = true;
+
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
+        const uint8_t bit = of_vls ? counters[counter].vl_select : counters[counter].port_select;
+
+        if (bit != 0 && (mask >> bit & 1) != 0)
+            chosen |= COUNTER_BIT(counter);
+        else if (bit != 0)
+            full = false;
+    }
+    return full ? EVERY_COUNTER : chosen;
+}

@@ -147,6 +147,12 @@ static inline bool counter_flows(enum counter counter)
     return counters[counter].kind <= KIND_TICKS;
 }
 
+#define EVERY_COUNTER (COUNTER_BIT(COUNTER_COUNT) - 1)
+
+/* From one of the PA's select masks, for ports or for VLs. The full mask also means the counters that have no
+ * bit. */
+counter_mask counters_selected(uint32_t mask, bool of_vls);
+
 /* Those that are read in the set, and of that kind. */
 counter_mask counters_of_kind(enum counter_set set, enum counter_kind kind);
 

@@ -22,6 +22,16 @@ enum bank {
     BANK_COUNT = BANK_VL0 + VL_COUNT
 };
 
+#define ALL_BANKS ((UINT32_C(1) << BANK_COUNT) - 1)
+#define WHOLE_PORT_BANKS ((UINT32_C(1) << BANK_VL0) - 1)
+
+/* What to clear on one port. */
+struct clear_target {
+    uint32_t port;
+    uint32_t banks; /* a bit for each */
+    counter_mask counters;
+};
+
 /* These numbers are stored. */
 enum column {
     COLUMN_TIME,       /* of the last reading; 0 if there was none */
@@ -36,6 +46,7 @@ enum column {
     COLUMN_TICK_BYTES, /* bytes not sent for each tick that a counter of time counts; 0 if unknown */
     COLUMN_QUALITY,    /* the link quality indicator (0 to 5) plus one; 0 if the device has none */
     COLUMN_LANES_DOWN, /* known if the quality is */
+    COLUMN_SL_TO_VL,   /* a nibble for each SL, the first highest */
     COLUMN_COUNTERS = 16,
 };
 

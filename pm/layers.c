@@ -48,6 +48,11 @@ static const struct member_column manager_columns[] = {
     NUMBER(topo_manager, state),
 };
 
+static const struct member_column membership_columns[] = {
+    NUMBER(topo_membership, pkey),
+    NUMBER(topo_membership, port),
+};
+
 /* One of a topology's arrays. */
 struct records {
     const struct member_column *columns;
@@ -65,6 +70,9 @@ static struct records records_of(const struct topology *topology, enum layer lay
         return RECORDS(port_columns, topology->ports, topology->port_span);
     if (layer == LAYER_NODES)
         return RECORDS(node_columns, topology->nodes, topology->node_span);
+    if (layer == LAYER_MEMBERSHIPS)
+        return RECORDS(membership_columns, topology->memberships,
+                       topology->membership_count + (topology->memberships != NULL));
     return RECORDS(manager_columns, topology->managers, topology->manager_count);
 }
 
@@ -149,12 +157,19 @@ static bool is_valid(const struct topology *topology)
     for (uint32_t i = 0; i < topology->manager_count; i++)
         if (topology_port(topology, topology->managers[i].port) == NULL)
             return false;
+    for (uint32_t i = 0; i < topology->membership_count; i++)
+        if (topology_port(topology, topology->memberships[i].port) == NULL ||
+            topology->memberships[i].pkey > 0x7fff)
+            return false;
     return true;
 }
 
 bool layers_get_topology(const struct layers *layers, struct topology *topology)
 {
     topology->managers = g_new0(struct topo_manager, topology->manager_count);
+    while (table_get(layers->of[LAYER_MEMBERSHIPS], 0, topology->membership_count) != 0)
+        topology->membership_count++;
+    topology->memberships = g_new0(struct topo_membership, topology->membership_count + 1);
     for (enum layer layer = LAYER_PORTS; layer < LAYER_COUNT; layer++) {
         const struct records records = records_of(topology, layer);
 

@@ -8,6 +8,7 @@ enum layer {
     LAYER_PORTS = 32,
     LAYER_NODES,
     LAYER_MANAGERS,
+    LAYER_MEMBERSHIPS,
     LAYER_COUNT
 };
 
@@ -22,7 +23,7 @@ void layers_clear(struct layers *layers);
 /* 0 if there is no such layer. */
 uint32_t layer_columns(unsigned layer);
 
-/* Replaces the topology's three layers. Chunks that do not change stay shared with the old ones. */
+/* Replaces the topology's layers. Chunks that do not change stay shared with the old ones. */
 void layers_put_topology(struct layers *layers, const struct topology *topology);
 
 /* Fills and indexes a new topology of the right spans. False if the layers do not describe a valid one. */

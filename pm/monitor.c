@@ -212,16 +212,12 @@ void monitor_change_sets(struct monitor *monitor, enum set_change change, unsign
             monitor->automatic_until[set] = 0;
 }
 
-void monitor_clear_hardware(struct monitor *monitor, const GArray *ports, counter_mask chosen)
+void monitor_clear_hardware(struct monitor *monitor, const GArray *targets)
 {
     LOCKED(monitor);
 
     if (monitor->orders.clears == NULL)
-        monitor->orders.clears = g_array_new(FALSE, FALSE, sizeof(struct hardware_clear));
-    for (guint i = 0; i < ports->len; i++) {
-        const struct hardware_clear clear = {g_array_index(ports, uint32_t, i), chosen};
-
-        g_array_append_val(monitor->orders.clears, clear);
-    }
+        monitor->orders.clears = g_array_new(FALSE, FALSE, sizeof(struct clear_target));
+    g_array_append_vals(monitor->orders.clears, targets->data, targets->len);
     want_sweep(monitor);
 }

@@ -48,5 +48,5 @@ enum set_change {
 
 void monitor_change_sets(struct monitor *monitor, enum set_change change, unsigned sets);
 
-/* `ports` is an array of ids from a published image. */
-void monitor_clear_hardware(struct monitor *monitor, const GArray *ports, counter_mask chosen);
+/* `targets` is an array of struct clear_target, for ports of a published image. */
+void monitor_clear_hardware(struct monitor *monitor, const GArray *targets);

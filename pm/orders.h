@@ -9,14 +9,9 @@
 #define SET_BIT(set) (1U << (set))
 #define COSTLY_SETS (SET_BIT(SET_COUNT) - 1 - SET_BIT(SET_MAIN))
 
-struct hardware_clear {
-    uint32_t port;
-    counter_mask counters;
-};
-
 struct sweep_orders {
     usec_t interval;
     unsigned sets;        /* the costly ones to read, by SET_BIT() */
     bool forget_refusals; /* ask devices again for the attributes that they refused */
-    GArray *clears;       /* of struct hardware_clear; may be NULL */
+    GArray *clears;       /* of struct clear_target; may be NULL */
 };

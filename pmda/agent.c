@@ -1,6 +1,6 @@
 #include "pmda/agent.h"
 
-#define NAMES_REMEMBERED 4096 /* of groups, and of queries */
+#define NAMES_REMEMBERED 4096 /* of groups, of queries, and of virtual fabrics */
 
 _Static_assert(MAX_HOLDS < SCOPE_COUNT - 1, "every hold needs a scope");
 _Static_assert(MAX_GROUPS < NAMES_REMEMBERED && MAX_QUERIES < NAMES_REMEMBERED, "every name needs a number");
@@ -15,6 +15,7 @@ struct agent *agent_new(int domain, const struct options *options, const struct 
     agent->holds = roster_open(options->state_directory, "hold-names", SCOPE_COUNT - 1);
     agent->queries = roster_open(options->state_directory, "query-names", NAMES_REMEMBERED);
     agent->groups = roster_open(options->state_directory, "group-names", NAMES_REMEMBERED);
+    agent->vfs = roster_open(options->state_directory, "vf-names", NAMES_REMEMBERED);
     agent->admin = admin_new(&system_clock, config, options->state_directory);
     agent->monitor = monitor_start(&system_clock, config, options->state_directory,
                                    (struct monitor_listener){admin_resume, admin_publish, agent->admin});
@@ -25,6 +26,7 @@ void agent_free(struct agent *agent)
 {
     monitor_stop(agent->monitor);
     admin_free(agent->admin);
+    roster_close(agent->vfs);
     roster_close(agent->groups);
     roster_close(agent->queries);
     roster_close(agent->holds);
@@ -45,6 +47,19 @@ static void enrol_groups(struct agent *agent, const struct config *config)
     roster_save(agent->groups);
     config_unref(agent->enrolled_config);
     agent->enrolled_config = config_ref(config);
+}
+
+void agent_enrol_vfs(struct agent *agent, const struct groups *groups)
+{
+    bool all_known = true;
+
+    for (uint32_t vf = 0; vf < groups->vf_count; vf++)
+        all_known &= roster_touch(agent->vfs, groups->vfs[vf].name);
+    if (all_known)
+        return;
+    for (uint32_t vf = 0; vf < groups->vf_count; vf++)
+        roster_enrol(agent->vfs, groups->vfs[vf].name);
+    roster_save(agent->vfs);
 }
 
 static struct roster *roster_for(const struct agent *agent, const struct holding *holding)

@@ -21,11 +21,12 @@ struct agent {
     struct admin *admin;
     struct monitor *monitor;
     struct callers *callers;
-    struct roster *holds, *queries, *groups;
+    struct roster *holds, *queries, *groups, *vfs;
 
     /* What the rosters and the dynamic names were last brought up to date with. */
     const struct config *enrolled_config;
     uint64_t enrolled_version;
+
     pmdaNameSpace *frozen_names; /* NULL until asked for */
     bool names_changed;          /* and pmcd has not been told */
 
@@ -38,6 +39,9 @@ void agent_free(struct agent *agent);
 
 /* A snapshot in which every hold, query and group has its number. */
 struct snapshot agent_snapshot(struct agent *agent);
+
+/* Gives the virtual fabrics of any report their numbers. */
+void agent_enrol_vfs(struct agent *agent, const struct groups *groups);
 
 const struct name_index *agent_names(struct agent *agent, const struct topology *topology);
 

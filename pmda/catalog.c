@@ -24,6 +24,9 @@ static const struct family *const families[FAMILY_COUNT] = {
     [FAMILY_CONTROL] = &control_family,
     [FAMILY_HOLD] = &hold_family,
     [FAMILY_HISTORY] = &history_family,
+    [FAMILY_VF] = &vf_family,
+    [FAMILY_VF_FOCUS] = &vf_focus_family,
+    [FAMILY_LANE_FOCUS] = &lane_focus_family,
 };
 
 static char *fill_in(const char *pattern, const char *word)

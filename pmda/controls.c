@@ -125,7 +125,8 @@ static void show_last_error(const struct view *view, GString *text)
     "WHEN is now, an offset (-3), an image number (0x1f), a time (14:40, 2027-01-02 14:40, 10 minutes "      \
     "ago), or WHEN..WHEN for an interval."
 #define CLEAR_HELP                                                                                           \
-    "The value is PORT, GROUP or all, and then optionally COUNTER,... or one of opapaquery's select masks."
+    "The value is PORT, GROUP or all, and then optionally COUNTER,... or one of opapaquery's select masks, " \
+    "and vf=NAME for only that virtual fabric's VL."
 #define SETS_HELP "The value lists vl, detail, fec or all, separated by spaces or commas."
 
 const struct control controls[] = {

@@ -92,6 +92,7 @@ static pmValueSet *collect(const struct metric *metric, const struct fetch *fetc
     char *block = (char *)(values + count);
     struct question question = {.view = &fetch->view,
                                 .list = fetch->list,
+                                .indom = metric->family->indom,
                                 .variant = metric->variant,
                                 .argument = metric->row->argument};
 

@@ -1,5 +1,7 @@
 #include "pmda/indoms.h"
 
+#include "pa/virtual_fabrics.h"
+
 _Static_assert(MAX_FOCUS_RANKS < RANK_STRIDE, "every rank needs an id");
 
 int compare_ids(const void *first, const void *second)
@@ -171,6 +173,30 @@ static void label_group(const struct view *view, uint32_t id, struct labels *lab
     labels_add_text(labels, "group", roster_name(view->agent->groups, id));
 }
 
+int instance_vf(const struct view *view, uint32_t id)
+{
+    const char *name = roster_name(view->agent->vfs, id);
+
+    return name != NULL ? vf_find(view->summary->groups, name) : -1;
+}
+
+static void list_vfs(const struct view *view, GArray *ids)
+{
+    for (uint32_t vf = 0; vf < view->summary->groups->vf_count; vf++)
+        add_number(ids, view->agent->vfs, view->summary->groups->vfs[vf].name);
+    g_array_sort(ids, compare_ids);
+}
+
+static bool vf_name(const struct view *view, uint32_t id, char *name)
+{
+    return instance_vf(view, id) >= 0 && copy_name(roster_name(view->agent->vfs, id), name);
+}
+
+static void label_vf(const struct view *view, uint32_t id, struct labels *labels)
+{
+    labels_add_text(labels, "vf", roster_name(view->agent->vfs, id));
+}
+
 static const struct holding *holding_numbered(const struct view *view, const struct roster *roster,
                                               uint32_t id)
 {
@@ -275,6 +301,22 @@ static void label_query_rank(const struct view *view, uint32_t id, struct labels
     labels_add_number(labels, "rank", id % RANK_STRIDE);
 }
 
+static void list_vf_ranks(const struct view *view, GArray *ids)
+{
+    list_ranks(view, INDOM_VF, ids);
+}
+
+static bool vf_rank_name(const struct view *view, uint32_t id, char *name)
+{
+    return rank_name(view, INDOM_VF, id, name);
+}
+
+static void label_vf_rank(const struct view *view, uint32_t id, struct labels *labels)
+{
+    labels_add_number(labels, "rank", id % RANK_STRIDE);
+    label_vf(view, id / RANK_STRIDE, labels);
+}
+
 struct interval instance_image(const struct view *view, uint32_t id)
 {
     const struct ring *ring = view->snapshot->ring;
@@ -328,6 +370,11 @@ const struct indom indoms[INDOM_COUNT] = {
                   list_vls, vl_name, find_vl, label_vl},
     [INDOM_HOLD] = {"hold", "the held images", "They are made with fabric.control.freeze.", list_holds,
                     hold_name, NULL, NULL},
+    [INDOM_VF] = {"virtual fabric", "the partitions in use",
+                  "Default, those that the configuration names, and others such as pkey_0x0012.", list_vfs,
+                  vf_name, NULL, label_vf},
+    [INDOM_VF_RANK] = {"virtual fabric and rank", "the places in each virtual fabric's focus lists",
+                       "Named as in \"Default/1\".", list_vf_ranks, vf_rank_name, NULL, label_vf_rank},
 };
 
 GArray *indom_list(const struct indom *indom, const struct view *view)

@@ -20,6 +20,8 @@ enum indom_kind {
     INDOM_IMAGE,
     INDOM_VL,
     INDOM_HOLD,
+    INDOM_VF,
+    INDOM_VF_RANK,
     INDOM_COUNT
 };
 
@@ -55,6 +57,7 @@ static inline pmInDom indom_id(int domain, unsigned scope, enum indom_kind kind)
 
 /* What an instance stands for: -1 or NULL if the view has none. */
 int instance_group(const struct view *view, uint32_t id);
+int instance_vf(const struct view *view, uint32_t id);
 const struct holding *instance_query(const struct view *view, uint32_t id);
 const struct holding *instance_hold(const struct view *view, uint32_t id);
 struct interval instance_image(const struct view *view, uint32_t id);

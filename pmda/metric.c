@@ -15,6 +15,23 @@ bool select_variants(unsigned index, struct variant *variant)
     return index < SELECT_COUNT;
 }
 
+bool vf_select_variants(unsigned index, struct variant *variant)
+{
+    if (index >= VF_SELECT_COUNT)
+        return false;
+    select_variants(vf_selects[index], variant);
+    variant->set = SET_VL;
+    variant->note = "It needs the vl set; see fabric.control.enable.";
+    return true;
+}
+
+uint32_t question_group(const struct question *question, uint32_t id)
+{
+    if (question->indom == INDOM_VF || question->indom == INDOM_VF_RANK)
+        return question->view->summary->groups->count + (uint32_t)instance_vf(question->view, id);
+    return (uint32_t)instance_group(question->view, id);
+}
+
 bool answer_groups(struct question *question, const uint32_t *ports, uint32_t count)
 {
     const struct groups *groups = question->view->summary->groups;

@@ -10,6 +10,7 @@
 struct question {
     const struct view *view;
     uint32_t instance;
+    enum indom_kind indom;
     unsigned variant;
     int argument;      /* the row's */
     pmAtomValue value; /* the answer */
@@ -67,6 +68,9 @@ enum family_id {
     FAMILY_CONTROL,
     FAMILY_HOLD,
     FAMILY_HISTORY,
+    FAMILY_VF,
+    FAMILY_VF_FOCUS,
+    FAMILY_LANE_FOCUS,
     FAMILY_COUNT
 };
 
@@ -82,9 +86,9 @@ struct family {
 
 extern const struct family agent_family, topology_family, port_family, counter_family, node_family,
     group_family, focus_family, query_family, query_rank_family, image_family, vl_family, config_family,
-    control_family, hold_family, history_family;
+    control_family, hold_family, history_family, vf_family, vf_focus_family, lane_focus_family;
 
-metric_variants category_variants, select_variants, rate_variants;
+metric_variants category_variants, select_variants, vf_select_variants, rate_variants;
 
 #define UNITS_NONE PMDA_PMUNITS(0, 0, 0, 0, 0, 0)
 #define UNITS_COUNT PMDA_PMUNITS(0, 0, 1, 0, 0, PM_COUNT_ONE)
@@ -126,6 +130,9 @@ static inline bool answer_if_known(struct question *question, uint64_t number)
 {
     return number != 0 && answer_number(question, number);
 }
+
+/* The index in groups->all of a group or virtual fabric, by the instance id in its own domain. */
+uint32_t question_group(const struct question *question, uint32_t id);
 
 /* Adds a word to question->list. */
 void answer_append(struct question *question, const char *word);

@@ -1,4 +1,5 @@
 /* Counters of ports and of their VLs: totals, deltas, rates, and the user's view. */
+#include "pa/virtual_fabrics.h"
 #include "pmda/metric.h"
 
 #define NO_VALUE "It has no value while the port is silent, the counter is stuck, or the device lacks it."
@@ -137,7 +138,30 @@ static const struct metric_row port_rows[] = {
 
 const struct family counter_family = {INDOM_PORT, ROWS(port_rows), .needs_image = true, .freezes = true};
 
+static uint64_t fabrics_on_lane(const struct question *q)
+{
+    return vf_on_lane(q->view->summary->groups, q->view->interval.to, q->instance / VL_COUNT,
+                      q->instance % VL_COUNT);
+}
+
+static bool get_fabrics(struct question *q)
+{
+    g_string_truncate(q->list, 0);
+    for (uint64_t fabrics = fabrics_on_lane(q); fabrics != 0; fabrics &= fabrics - 1)
+        answer_append(q, q->view->summary->groups->vfs[__builtin_ctzll(fabrics)].name);
+    return answer_text(q, q->list->str);
+}
+
+static bool get_shared(struct question *q)
+{
+    return answer_number(q, __builtin_popcountll(fabrics_on_lane(q)) > 1);
+}
+
 static const struct metric_row vl_rows[] = {
+    {256, "vl.fabrics", STRING, get_fabrics,
+     .summary = "the virtual fabrics that use the VL, separated by spaces"},
+    {257, "vl.shared", U32(NONE), get_shared,
+     .summary = "1 if the VL's counters are those of several virtual fabrics"},
     {0, "vl.total.*", COUNTER(COUNT), get_exact_total, OF_VL, vl_variants, "* on the VL", TOTAL_HELP},
     {64, "vl.delta.*", U64(COUNT), get_delta, OF_VL, vl_variants, "* on the VL, since the previous reading",
      "While ports take turns, it has a value only in the sweeps that read the port."},

@@ -48,9 +48,15 @@ static bool answer_row(struct question *q, const struct focus *focus)
 
 static bool get_focus(struct question *q)
 {
-    const int group = instance_group(q->view, q->instance / RANK_STRIDE);
+    return answer_row(
+        q, &q->view->summary->by_group[question_group(q, q->instance / RANK_STRIDE)]->lists[q->variant]);
+}
 
-    return answer_row(q, &q->view->summary->by_group[group].lists[q->variant]);
+static bool get_lane_focus(struct question *q)
+{
+    return answer_row(
+        q,
+        &q->view->summary->by_lane[instance_vf(q->view, q->instance / RANK_STRIDE)][vf_selects[q->variant]]);
 }
 
 static const struct focus *answer_of(const struct question *q, uint32_t id)
@@ -89,6 +95,14 @@ static const struct metric_row focus_rows[] = {
 static const struct metric_row query_rank_rows[] = {
     LIST_ROWS("focus.query", get_query, NULL, "a link that matches")};
 
+static const struct metric_row vf_rows[] = {
+    LIST_ROWS("vf.focus.*", get_focus, select_variants, "a virtual fabric's link with *")};
+static const struct metric_row lane_rows[] = {
+    LIST_ROWS("focus.vf*", get_lane_focus, vf_select_variants, "a link whose VL has *")};
+
+const struct family vf_focus_family = {INDOM_VF_RANK, ROWS(vf_rows), .needs_image = true, .freezes = true};
+const struct family lane_focus_family = {INDOM_VF_RANK, ROWS(lane_rows), .needs_image = true,
+                                         .freezes = true};
 const struct family focus_family = {INDOM_GROUP_RANK, ROWS(focus_rows), .needs_image = true, .freezes = true};
 const struct family query_rank_family = {INDOM_QUERY_RANK, ROWS(query_rank_rows), .needs_image = true,
                                          .freezes = true};

@@ -1,14 +1,14 @@
-/* Each group's statistics: the PA's groupInfo. */
+/* The statistics of each group and virtual fabric: the PA's groupInfo and vfInfo. */
 #include "pmda/metric.h"
 
 static const struct group *group(const struct question *q)
 {
-    return &q->view->summary->groups->all[instance_group(q->view, q->instance)];
+    return &q->view->summary->groups->all[question_group(q, q->instance)];
 }
 
 static const struct group_summary *summary(const struct question *q)
 {
-    return &q->view->summary->by_group[instance_group(q->view, q->instance)];
+    return q->view->summary->by_group[question_group(q, q->instance)];
 }
 
 enum size {
@@ -149,23 +149,23 @@ static bool get_matches(struct question *q)
 
 /* clang-format off */
 #define LOAD_ROWS(item, name, flow, ports) \
-    {(item), "group." name ".bytes.*", REAL(BYTE_RATE), get_bytes, flow, spread_variants, \
+    {(item), name ".bytes.*", REAL(BYTE_RATE), get_bytes, flow, spread_variants, \
      .summary = "* of the bytes a second that " ports " send"}, \
-    {(item) + 4, "group." name ".packets.*", REAL(COUNT_RATE), get_packets, flow, spread_variants, \
+    {(item) + 4, name ".packets.*", REAL(COUNT_RATE), get_packets, flow, spread_variants, \
      .summary = "* of the packets a second that " ports " send"}, \
-    {(item) + 8, "group." name ".silent_ports", U32(COUNT), get_silent, flow, \
+    {(item) + 8, name ".silent_ports", U32(COUNT), get_silent, flow, \
      .summary = ports " that were not read, and so count in no other figure"}, \
-    {(item) + 16, "group." name ".utilization.*", U32(COUNT), get_load_band, flow, load_band_variants, \
+    {(item) + 16, name ".utilization.*", U32(COUNT), get_load_band, flow, load_band_variants, \
      .summary = ports " with a utilization *"}
 
 #define HEALTH_ROWS(item, name, side, samples) \
-    {(item), "group." name ".*.max", REAL(NONE), get_worst, side, worst_variants, \
+    {(item), name ".*.max", REAL(NONE), get_worst, side, worst_variants, \
      .summary = "the highest * among " samples}, \
-    {(item) + 16, "group." name ".capacity.min", U64(BYTE_RATE), get_min_capacity, side, \
+    {(item) + 16, name ".capacity.min", U64(BYTE_RATE), get_min_capacity, side, \
      .summary = "the lowest data rate among " samples}, \
-    {(item) + 17, "group." name ".capacity.max", U64(BYTE_RATE), get_max_capacity, side, \
+    {(item) + 17, name ".capacity.max", U64(BYTE_RATE), get_max_capacity, side, \
      .summary = "the highest data rate among " samples}, \
-    {(item) + 32, "group." name ".*", U32(COUNT), get_score_band, side, score_band_variants, \
+    {(item) + 32, name ".*", U32(COUNT), get_score_band, side, score_band_variants, \
      .summary = samples " whose *"}
 /* clang-format on */
 
@@ -179,14 +179,53 @@ static const struct metric_row rows[] = {
      .summary = "members whose peer is a member too"},
     {4, "group.external.ports", U32(COUNT), get_size, SIZE_EXTERNAL, .summary = "members whose peer is none",
      .help = "Their links are the external ones. Each is judged by the worse of its two ends."},
-    LOAD_ROWS(64, "internal", FLOW_INTERNAL, "internal members"),
-    LOAD_ROWS(128, "send", FLOW_SEND, "external members"),
-    LOAD_ROWS(192, "recv", FLOW_RECV, "the peers of external members"),
-    HEALTH_ROWS(256, "internal", SIDE_INTERNAL, "internal members"),
-    HEALTH_ROWS(320, "external", SIDE_EXTERNAL, "external links"),
+    LOAD_ROWS(64, "group.internal", FLOW_INTERNAL, "internal members"),
+    LOAD_ROWS(128, "group.send", FLOW_SEND, "external members"),
+    LOAD_ROWS(192, "group.recv", FLOW_RECV, "the peers of external members"),
+    HEALTH_ROWS(256, "group.internal", SIDE_INTERNAL, "internal members"),
+    HEALTH_ROWS(320, "group.external", SIDE_EXTERNAL, "external links"),
     {512, "focus.*.count", U32(COUNT), get_matches, .variants = select_variants,
      .summary = "links in the whole list of those with *",
      .help = "A sorted list has every link with a value, also 0."},
 };
 
 const struct family group_family = {INDOM_GROUP, ROWS(rows), .needs_image = true, .freezes = true};
+
+static const struct vf_spec *vf(const struct question *q)
+{
+    return &q->view->summary->groups->vfs[instance_vf(q->view, q->instance)];
+}
+
+static bool get_pkey(struct question *q)
+{
+    return answer_number(q, vf(q)->pkey);
+}
+
+static bool get_sl(struct question *q)
+{
+    return answer_number(q, vf(q)->sl);
+}
+
+static bool get_lane_matches(struct question *q)
+{
+    const struct focus *lists = q->view->summary->by_lane[instance_vf(q->view, q->instance)];
+
+    return interval_has_lanes(&q->view->interval) && answer_number(q, lists[vf_selects[q->variant]].matches);
+}
+
+static const struct metric_row vf_rows[] = {
+    {0, "vf.ports", U32(COUNT), get_size, SIZE_PORTS, .summary = "the virtual fabric's members",
+     .help = "Its other figures are of their whole ports, whichever fabric the traffic belongs to."},
+    {1, "vf.nodes", U32(COUNT), get_size, SIZE_NODES, .summary = "nodes with a member of the virtual fabric"},
+    {2, "vf.links", U32(COUNT), get_size, SIZE_LINKS, .summary = "links of the virtual fabric"},
+    {3, "vf.pkey", U32(NONE), get_pkey, .summary = "its P_Key, without the membership bit"},
+    {4, "vf.sl", U32(NONE), get_sl, .summary = "its service level, from the configuration"},
+    LOAD_ROWS(64, "vf", FLOW_INTERNAL, "the virtual fabric's members"),
+    HEALTH_ROWS(256, "vf", SIDE_INTERNAL, "the virtual fabric's members"),
+    {512, "vf.focus.*.count", U32(COUNT), get_matches, .variants = select_variants,
+     .summary = "the virtual fabric's links in the whole list of those with *"},
+    {576, "focus.vf*.count", U32(COUNT), get_lane_matches, .variants = vf_select_variants,
+     .summary = "links in the whole list of those whose VL has *"},
+};
+
+const struct family vf_family = {INDOM_VF, ROWS(vf_rows), .needs_image = true, .freezes = true};

@@ -11,6 +11,7 @@ static void fill_in(struct view *view, const struct report *report)
         view->problem = report_failed(report) ? -EIO : PM_ERR_AGAIN;
         return;
     }
+    agent_enrol_vfs(view->agent, view->summary->groups);
     view->report = report;
     view->interval = report_extent(report)->images;
     view->topology = view->interval.to->topology;

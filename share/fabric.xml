@@ -112,6 +112,11 @@
     -->
   </Subnet>
 
+  <!-- Names for partitions, and the service level that their traffic uses (0 by default). -->
+  <!--
+  <VirtualFabric Name="storage" PKey="0x8012" SL="1"/>
+  -->
+
   <!-- Groups besides All, HFIs, SWs and the subnet. Each holds every port that any of its rules chooses. -->
   <!--
   <Group Name="gpu">

@@ -56,6 +56,32 @@ void glance_at_fec(struct port *port)
         submit(port, route_to(port, &operation, SMP_PORT_INFO_EXTENDED));
 }
 
+static void on_sl_to_vl(const struct mad_request *request, const struct mad_reply *reply)
+{
+    struct port *port = request->context;
+
+    if (reply->outcome == MAD_ANSWERED) {
+        memcpy(&port->sl_to_vl, reply->data, sizeof port->sl_to_vl);
+        port->sl_to_vl = be64toh(port->sl_to_vl);
+    }
+}
+
+/* A switch has a table for each way in. Managers make them alike, so any other port's will do. */
+void glance_at_sl_to_vl(struct port *port)
+{
+    static const struct mad_operation operation = {.class = CLASS_DIRECTED_SMP, .done = on_sl_to_vl};
+
+    port->sl_to_vl_fresh = true;
+    if (!route_reaches(port))
+        return;
+    struct mad_request request = route_to(port, &operation, SMP_SL_TO_VL);
+
+    if (is_switch(port->node))
+        request.modifier =
+            (port->number == 1 ? MIN(2U, port->node->info.port_count) : 1U) << 8 | port->number;
+    submit(port, request);
+}
+
 static void on_description(const struct mad_request *request, const struct mad_reply *reply)
 {
     struct port *port = request->context;
@@ -141,6 +167,9 @@ static void glance_if_due(struct port *port)
         glance_at_neighbour(port);
     if (its_turn && holder)
         glance_at_description(port);
+    if (its_turn && holder && !is_switch(port->node))
+        pkeys_glance(port);
+    port->sl_to_vl_fresh &= !its_turn;
 }
 
 void glance_in_turn(struct subnet *subnet)

@@ -1,13 +1,21 @@
 /* Edits to the model: nodes, links, and what the next survey must look at. */
 #include "sm/model.h"
 
+static void free_port(void *object)
+{
+    struct port *port = object;
+
+    g_free(port->pkeys);
+    g_free(port);
+}
+
 static struct node *new_node(struct subnet *subnet, const struct node_info *info)
 {
     struct node *node = g_new0(struct node, 1);
 
     node->subnet = subnet;
     node->info = *info;
-    node->ports = g_ptr_array_new_full(info->port_count + 1U, g_free);
+    node->ports = g_ptr_array_new_full(info->port_count + 1U, free_port);
     node->id = NO_ID;
     node->serial = subnet->next_serial++;
     node->self.route = node->beyond.route = &node->route;

@@ -25,6 +25,11 @@ struct port {
     struct port_info info;
     struct manager manager; /* if it holds a LID and has IsSM */
     uint64_t guid;
+    uint16_t *pkeys; /* as on the wire */
+    uint8_t pkey_blocks;
+    bool wants_pkeys;
+    uint64_t sl_to_vl; /* a nibble for each, SL 0 highest */
+    bool sl_to_vl_fresh;
     usec_t unlinked_at, unlinked_wall_time;
     uint32_t id;
 
@@ -150,9 +155,17 @@ void survey(struct subnet *subnet);
 /* glance.c: these only submit. */
 void glance_at_port(struct port *port);
 void glance_at_fec(struct port *port);
+void glance_at_sl_to_vl(struct port *port);
 void glance_in_turn(struct subnet *subnet);
 void glance_at_every_lid(struct subnet *subnet);
 void glance_probe_mute(struct subnet *subnet);
+
+/* pkeys.c */
+void pkeys_read(struct port *port);
+void pkeys_glance(struct port *port);
+void pkeys_record(struct port *port, uint32_t block, const uint8_t *data);
+/* Appends the port's struct topo_membership records. */
+void pkeys_list(const struct port *port, GArray *memberships);
 
 /* managers.c */
 void managers_ask(struct subnet *subnet);

@@ -146,6 +146,17 @@ static void list_managers(const struct subnet *subnet, struct topology *topology
     topology->managers = (void *)g_array_free(managers, FALSE);
 }
 
+static void list_memberships(const struct subnet *subnet, struct topology *topology)
+{
+    GArray *memberships = g_array_new(TRUE, TRUE, sizeof(struct topo_membership));
+
+    for (uint32_t i = 0; i < topology->port_count; i++)
+        if (topology_node_of(topology, topology->port_ids[i])->type != NODE_SWITCH)
+            pkeys_list(subnet->by_id->pdata[topology->port_ids[i]], memberships);
+    topology->membership_count = memberships->len;
+    topology->memberships = (void *)g_array_free(memberships, FALSE);
+}
+
 const struct topology *publish_topology(struct subnet *subnet)
 {
     const uint32_t node_span = number_new_ports(subnet);
@@ -163,6 +174,7 @@ const struct topology *publish_topology(struct subnet *subnet)
     }
     topology_index(topology);
     list_managers(subnet, topology);
+    list_memberships(subnet, topology);
     topology->changes = subnet->changes;
     return topology;
 }

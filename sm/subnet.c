@@ -169,6 +169,21 @@ void subnet_ask_fec(struct subnet *subnet, uint32_t id)
     glance_at_fec(listed_port(subnet, id));
 }
 
+uint64_t subnet_sl_to_vl(const struct subnet *subnet, uint32_t id)
+{
+    return listed_port(subnet, id)->sl_to_vl;
+}
+
+bool subnet_sl_to_vl_due(const struct subnet *subnet, uint32_t id)
+{
+    return !listed_port(subnet, id)->sl_to_vl_fresh;
+}
+
+void subnet_ask_sl_to_vl(struct subnet *subnet, uint32_t id)
+{
+    glance_at_sl_to_vl(listed_port(subnet, id));
+}
+
 void subnet_verify(struct subnet *subnet, uint32_t id, bool silent)
 {
     struct port *holder = holder_of(listed_port(subnet, id));

@@ -48,6 +48,11 @@ void subnet_verify(struct subnet *subnet, uint32_t id, bool silent);
 enum fec_mode subnet_fec(const struct subnet *subnet, uint32_t id);
 void subnet_ask_fec(struct subnet *subnet, uint32_t id);
 
+/* Which VL the port sends each SL on: a nibble for each, SL 0 highest. It is due again once a rotation. */
+uint64_t subnet_sl_to_vl(const struct subnet *subnet, uint32_t id);
+bool subnet_sl_to_vl_due(const struct subnet *subnet, uint32_t id);
+void subnet_ask_sl_to_vl(struct subnet *subnet, uint32_t id);
+
 /* Makes this sweep's routine checks, then settles. */
 void subnet_follow(struct subnet *subnet);
 /* Does what was asked for above, and follows up every change that it finds. */

@@ -210,8 +210,11 @@ static void record(struct port *port, const struct port_info *info)
     subnet->stale |= memcmp(info, old, sizeof *info) != 0;
     if (new_lid || retrained)
         model_changed(subnet);
-    if (memcmp(info, old, sizeof *info) != 0)
+    if (memcmp(info, old, sizeof *info) != 0) {
         port->fec = FEC_UNASKED;
+        port->sl_to_vl_fresh = false;
+        port->wants_pkeys = !is_switch(port->node);
+    }
     port->info = *info;
 
     port->verified = port->confirmed = true;
@@ -243,6 +246,8 @@ static void on_port(const struct mad_request *request, const struct mad_reply *r
         port->mute = port->duplicate = false;
     } else if (port->number != 0) {
         ask_fdr10(port);
+        if (port->wants_pkeys)
+            pkeys_read(port);
         if (has_own_route(port))
             ask_neighbour(port);
     }

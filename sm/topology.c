@@ -82,6 +82,7 @@ static void clear_topology(void *object)
     g_free(topology->node_ids);
     g_free(topology->node_ports);
     g_free(topology->managers);
+    g_free(topology->memberships);
     g_free(topology->subnet);
 }
 

@@ -42,6 +42,11 @@ struct topo_manager {
     uint8_t priority, state;
 };
 
+struct topo_membership {
+    uint32_t port;
+    uint16_t pkey; /* without its membership bit */
+};
+
 struct topology {
     /* Indexed by id. Ports are listed while cabled, and for a time after they go down. */
     struct topo_port *ports;
@@ -54,6 +59,10 @@ struct topology {
 
     struct topo_manager *managers; /* those that answer, the best first */
     uint32_t manager_count;
+    /* Of adapters' ports, by id. One without any is in the default partition alone. A record of zeros ends
+     * them. */
+    struct topo_membership *memberships;
+    uint32_t membership_count;
     uint32_t connected[NODE_ROUTER + 1]; /* nodes, by type */
     uint32_t links;
     uint64_t changes; /* since the history began */

@@ -159,7 +159,7 @@ int main(void)
         summarizing = cpu_seconds() - start;
     }
     for (uint32_t group = 0; group < groups->count; group++)
-        if (summary->by_group[group].lists[SELECT_UTILHIGH].count != config->focus_ranks)
+        if (summary->by_group[group]->lists[SELECT_UTILHIGH].count != config->focus_ranks)
             errx(EXIT_FAILURE, "group %s has too few busy links", config_group_name(config, group));
     printf("%u %u %.6f %.6f\n", topology->port_count, config->groups->len, grouping, summarizing);
     return EXIT_SUCCESS;

@@ -203,7 +203,7 @@ static void check_health(const struct world *world, enum side side, unsigned mea
 
 static void check_statistics(struct world *world)
 {
-    const struct group_statistics *actual = &world->summary->by_group[world->group].statistics;
+    const struct group_statistics *actual = &world->summary->by_group[world->group]->statistics;
 
     for (enum flow flow = 0; flow < FLOW_COUNT; flow++)
         check_load(world, flow, &actual->load[flow]);
@@ -306,7 +306,7 @@ static void check_ranked(const struct world *world, enum select select, unsigned
         if (lists_link(world, member_at(world, i)) && !isnan(row.value))
             g_array_append_val(matches, row);
     }
-    check_list(world, &world->summary->by_group[world->group].lists[select], matches, ascending);
+    check_list(world, &world->summary->by_group[world->group]->lists[select], matches, ascending);
 }
 
 static void check_status(const struct world *world, enum select select, enum fate fate)
@@ -321,7 +321,7 @@ static void check_status(const struct world *world, enum select select, enum fat
         if (world->fabric.stories[id].fate == fate && (!peer_too || lists_link(world, id)))
             g_array_append_val(matches, row);
     }
-    check_list(world, &world->summary->by_group[world->group].lists[select], matches, false);
+    check_list(world, &world->summary->by_group[world->group]->lists[select], matches, false);
 }
 
 static void check_lists(struct world *world)

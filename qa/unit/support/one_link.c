@@ -59,8 +59,8 @@ struct outcome one_link_run(const struct link *link)
     config->scoring = link->scoring;
     const struct groups *groups = groups_new(topology, config);
     struct summary *summary = summary_new(&interval, groups);
-    struct outcome outcome = {.all = summary->by_group[GROUP_ALL].statistics,
-                              .adapters = summary->by_group[GROUP_HFIS].statistics};
+    struct outcome outcome = {.all = summary->by_group[GROUP_ALL]->statistics,
+                              .adapters = summary->by_group[GROUP_HFIS]->statistics};
 
     for (uint32_t id = 0; id < ENDS; id++) {
         struct member member = {.port = id, .peer = id == A ? B : A, .internal = true};

@@ -173,7 +173,7 @@ void agent_sweep_until(uint64_t number)
 
 void agent_order_clear(const char *port, counter_mask chosen)
 {
-    const struct hardware_clear clear = {agent_id(port), chosen};
+    const struct clear_target clear = {agent_id(port), ALL_BANKS, chosen};
 
     if (agent.orders.clears == NULL)
         agent.orders.clears = g_array_new(FALSE, FALSE, sizeof clear);
@@ -268,7 +268,7 @@ double agent_measure(const char *port, unsigned measure)
 
 const struct focus *agent_focus(enum select select)
 {
-    return &report_summary(agent.snapshot.report, 0)->by_group[GROUP_ALL].lists[select];
+    return &report_summary(agent.snapshot.report, 0)->by_group[GROUP_ALL]->lists[select];
 }
 
 char *agent_key(uint32_t id)

@@ -109,11 +109,11 @@ void user_query(const char *name, const char *text)
 
 void user_clear(const char *port, enum counter counter)
 {
-    g_autoptr(GArray) ports = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    const uint32_t id = agent_id(port);
+    g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct clear_target));
+    const struct clear_target target = {agent_id(port), ALL_BANKS, COUNTER_BIT(counter)};
 
-    g_array_append_val(ports, id);
-    admin_clear(agent.admin, ports, COUNTER_BIT(counter));
+    g_array_append_val(targets, target);
+    admin_clear(agent.admin, targets);
 }
 
 uint64_t user_count(const char *hold, const char *port, enum counter counter)
