@@ -20,6 +20,11 @@ static uint64_t rate_code(uint64_t capacity)
     return best;
 }
 
+uint64_t wire_number(double value, double unit, bool round_up)
+{
+    return (uint64_t)fmin(fmax(round_up ? ceil(value / unit) : round(value / unit), 0), 0x1p63);
+}
+
 size_t record_size(const struct record *record, bool extended)
 {
     return extended ? MAX(record->size, record->extended_size) : record->size;
@@ -46,8 +51,11 @@ static uint64_t to_wire(const struct field *field, union number number)
     case FIELD_WHOLE:
         return MIN(number.whole / (uint64_t)field->unit, largest(field));
     case FIELD_SCALED:
-        return (uint64_t)fmin(fmax(round(number.real / field->unit), 0),
-                              fmin((double)largest(field), 0x1p63));
+    case FIELD_SCORE:
+        return MIN(wire_number(number.real, field->unit, field->kind == FIELD_SCORE), largest(field));
+    case FIELD_SPAN:
+        return CLAMP(wire_number((double)number.whole, field->unit, false), number.whole != 0,
+                     largest(field));
     case FIELD_RATE:
         return rate_code(number.whole);
     default:
@@ -59,10 +67,12 @@ static union number from_wire(const struct field *field, uint64_t value)
 {
     switch (field->kind) {
     case FIELD_WHOLE:
+    case FIELD_SPAN:
         return (union number){.whole = value * (uint64_t)field->unit};
     case FIELD_SIGNED:
         return (union number){.whole = value > largest(field) / 2 ? value | ~largest(field) : value};
     case FIELD_SCALED:
+    case FIELD_SCORE:
         return (union number){.real = (double)value * field->unit};
     case FIELD_RATE:
         return (union number){

@@ -10,6 +10,8 @@ enum field_kind {
     FIELD_WHOLE,  /* uint64_t, in multiples of `unit` */
     FIELD_SIGNED, /* int64_t */
     FIELD_SCALED, /* double, rounded to multiples of `unit`; NAN is sent as 0 */
+    FIELD_SCORE,  /* double, rounded up, so that a fault never reads as 0 */
+    FIELD_SPAN,   /* uint64_t, rounded to multiples of `unit`, but never down to 0 */
     FIELD_DOUBLE, /* double, bit for bit */
     FIELD_RATE,   /* uint64_t bytes a second, as the nearest of Omni-Path's rate codes */
     FIELD_TEXT,   /* char[size + 1]; decoding leaves only printable ASCII */
@@ -36,6 +38,9 @@ struct record {
     size_t field_count;
     const struct field *fields;
 };
+
+/* As FIELD_SCALED and FIELD_SCORE send it. */
+uint64_t wire_number(double value, double unit, bool round_up);
 
 size_t record_size(const struct record *record, bool extended);
 

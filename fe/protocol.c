@@ -12,6 +12,7 @@
 #define BITS(at, from, width, name)                                                                          \
     FIELD(FIELD_WHOLE, at, 1, 1, name, .unit = 1, .shift = (from), .bits = (width))
 #define SCALED(at, size, name, of) FIELD(FIELD_SCALED, at, size, 1, name, .unit = (of))
+#define SECONDS(at, name) FIELD(FIELD_SPAN, at, 4, 1, name, .unit = MEGA)
 #define DOUBLES(at, count, name) FIELD(FIELD_DOUBLE, at, 8, count, name, )
 #define RATE(at, name) FIELD(FIELD_RATE, at, 1, 1, name, )
 #define TEXT(at, name) FIELD(FIELD_TEXT, at, sizeof((struct T *)NULL)->name - 1, 1, name, )
@@ -62,7 +63,7 @@ RECORD(band, 24, 0, WHOLES(0, 4, CATEGORY_COUNT, ports));
 #undef T
 
 #define T pa_health
-RECORD(health, 160, 0, FIELD(FIELD_SCALED, 0, 4, CATEGORY_COUNT, max, .unit = 1),
+RECORD(health, 160, 0, FIELD(FIELD_SCORE, 0, 4, CATEGORY_COUNT, max, .unit = 1),
        SCALED(24, 2, max_utilization, PER_MILLE), SCALED(26, 2, max_discards, PER_MILLE),
        PARTS(40, 24, SCORE_BANDS, bands, band));
 RECORD(exact_health, 88, 0, DOUBLES(0, CATEGORY_COUNT, max), DOUBLES(48, 1, max_utilization),
@@ -117,8 +118,8 @@ RECORD(clear_vf, 96, 0, WHOLE(0, 4, lid), WHOLE(4, 1, port), TEXT(16, vf), WHOLE
 #undef T
 
 #define T pa_config
-RECORD(config, 104, 184, UNITS(0, 4, interval, MEGA), WHOLE(4, 4, max_clients), WHOLE(8, 4, images),
-       WHOLE(12, 4, max_holds), UNITS(16, 4, lease, MEGA), WHOLE(20, 4, flags),
+RECORD(config, 104, 184, SECONDS(0, interval), WHOLE(4, 4, max_clients), WHOLE(8, 4, images),
+       WHOLE(12, 4, max_holds), SECONDS(16, lease), WHOLE(20, 4, flags),
        WHOLES(24, 1, WEIGHT_STALL, congestion), WHOLES(32, 4, CATEGORY_COUNT, thresholds),
        WHOLES(56, 1, WEIGHT_SYMBOL_ERRORS, integrity), WHOLE(72, 8, memory), WHOLE(80, 4, attempts),
        UNITS(84, 4, timeout, KILO), UNITS(88, 4, min_timeout, KILO), WHOLE(92, 4, window),
@@ -141,7 +142,7 @@ RECORD(image_info, 232, 336, IMAGE(0), UNITS(16, 8, started, MEGA), WHOLE(24, 4,
        WHOLE(28, 2, adapter_ports), WHOLE(34, 2, switches), WHOLE(36, 4, switch_ports), WHOLE(40, 4, links),
        WHOLE(44, 4, manager_count), WHOLE(48, 4, silent_nodes), WHOLE(52, 4, silent_ports),
        WHOLE(56, 4, skipped_nodes), WHOLE(60, 4, skipped_ports), WHOLE(64, 4, cleared_ports),
-       UNITS(68, 4, interval, MEGA), PARTS(72, 80, 2, managers, manager), WHOLE(232, 8, started),
+       SECONDS(68, interval), PARTS(72, 80, 2, managers, manager), WHOLE(232, 8, started),
        WHOLE(240, 8, interval), WHOLE(248, 8, adapter_ports), WHOLE(256, 8, switches), WHOLE(264, 8, number),
        TEXT(272, subnet));
 #undef T

@@ -13,6 +13,7 @@
 
 #define PA_IMAGE_BY_TIME UINT64_MAX
 #define PA_ALL_PORTS 255
+#define PA_QUALITY_UNKNOWN 7 /* 0 would say that the link is down */
 
 enum pa_capability {
     PA_HAS_TIME_QUERIES = 0x0100,
@@ -116,8 +117,8 @@ struct pa_counters {
     uint64_t counts[COUNTER_COUNT];
     uint64_t lanes_down, quality;
     /* extended */
-    counter_mask known, saturated;
-    uint64_t read_at, duration; /* Unix time; of a delta */
+    counter_mask known, saturated; /* exact; stuck, so that the count is a lower bound */
+    uint64_t read_at, duration;    /* Unix time; of a delta */
     uint64_t capacity;
     char name[PA_FULL_NAME_SIZE];
 };

@@ -10,6 +10,7 @@
 struct caller {
     bool identified; /* otherwise it may only read */
     struct owner owner;
+    bool local; /* on this host, so that its reads may turn a costly set on */
 };
 
 struct service;

@@ -216,21 +216,27 @@ size_t snapshot_image_count(const struct snapshot *snapshot)
     return MIN(with_deltas, snapshot->config->total_images);
 }
 
-static void hold_extent(struct admin *admin, struct holding hold, const struct extent *extent)
+static void hold_report(struct admin *admin, struct holding hold, const struct report *report)
 {
     const struct snapshot *live = &admin->live;
-    const struct extent *newest = report_extent(live->report);
-    const bool is_live = extent->from == newest->from && extent->to == newest->to;
 
-    hold.report = is_live ? report_ref(live->report) : report_new(extent, live->config);
+    hold.report = report;
     hold.baselines = live->baselines;
     hold.expires = live->now + live->config->lease;
     put_holding(admin, hold.name, &hold);
     save(admin);
-    if (is_live)
-        report_unref(hold.report);
-    else
-        g_thread_pool_push(admin->summarizer, unconst(hold.report), NULL);
+    if (report != live->report)
+        g_thread_pool_push(admin->summarizer, unconst(report_ref(report)), NULL);
+}
+
+static void hold_extent(struct admin *admin, struct holding hold, const struct extent *extent)
+{
+    const struct snapshot *live = &admin->live;
+    const struct report *report =
+        report_covers(live->report, extent) ? report_ref(live->report) : report_new(extent, live->config);
+
+    hold_report(admin, hold, report);
+    report_unref(report);
 }
 
 /* Points `hold`, which has its name and owner, at the images. Offsets count from `origin`, or the newest. */
@@ -270,6 +276,20 @@ bool admin_freeze(struct admin *admin, const struct owner *owner, const char *na
            point_hold(admin, new_holding(name, owner), when, NULL, error);
 }
 
+bool admin_freeze_report(struct admin *admin, const struct owner *owner, const struct report *report,
+                         unsigned *number, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = enter(admin);
+    const struct snapshot *live = &admin->live;
+    char name[HOLDING_NAME_LENGTH + 1];
+
+    *number = holdings_free_number(live->holdings, name);
+    if (!holdings_have_room(live->holdings, name, true, owner, live->config, error))
+        return false;
+    hold_report(admin, new_holding(name, owner), report);
+    return true;
+}
+
 static const struct holding *own_hold(const struct admin *admin, const struct owner *owner, const char *name,
                                       GError **error)
 {
@@ -288,6 +308,17 @@ bool admin_move(struct admin *admin, const struct owner *owner, const char *name
     const struct holding *hold = own_hold(admin, owner, name, error);
 
     return hold != NULL && point_hold(admin, *hold, when, hold->report, error);
+}
+
+bool admin_move_to_report(struct admin *admin, const struct owner *owner, const char *name,
+                          const struct report *report, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = enter(admin);
+    const struct holding *hold = own_hold(admin, owner, name, error);
+
+    if (hold != NULL)
+        hold_report(admin, *hold, report);
+    return hold != NULL;
 }
 
 bool admin_renew(struct admin *admin, const struct owner *owner, const char *name, GError **error)

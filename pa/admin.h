@@ -51,6 +51,11 @@ bool admin_freeze(struct admin *admin, const struct owner *owner, const char *na
                   GError **error);
 bool admin_move(struct admin *admin, const struct owner *owner, const char *name, const struct when *when,
                 GError **error);
+/* The same with a report in hand. The new hold is a numbered one, and gets the lowest free number. */
+bool admin_freeze_report(struct admin *admin, const struct owner *owner, const struct report *report,
+                         unsigned *number, GError **error);
+bool admin_move_to_report(struct admin *admin, const struct owner *owner, const char *name,
+                          const struct report *report, GError **error);
 bool admin_renew(struct admin *admin, const struct owner *owner, const char *name, GError **error);
 bool admin_release(struct admin *admin, const struct owner *owner, const char *name, GError **error);
 bool admin_add_query(struct admin *admin, const struct owner *owner, const char *name,

@@ -37,6 +37,22 @@ const struct holding *holdings_find(const struct holdings *holdings, const char 
     return NULL;
 }
 
+void holdings_name_number(unsigned number, char name[HOLDING_NAME_LENGTH + 1])
+{
+    g_snprintf(name, HOLDING_NAME_LENGTH + 1, "pa_%u", number);
+}
+
+unsigned holdings_free_number(const struct holdings *holdings, char name[HOLDING_NAME_LENGTH + 1])
+{
+    for (unsigned number = 1;; number++) {
+        holdings_name_number(number, name);
+        const struct holding *holding = holdings_find(holdings, name);
+
+        if (holding == NULL || has_expired(holding))
+            return number;
+    }
+}
+
 bool holdings_check_name(const char *name, GError **error)
 {
     if (g_ascii_isalpha(*name) && name[strspn(name, NAME_LETTERS)] == '\0' &&

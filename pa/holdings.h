@@ -34,6 +34,11 @@ bool holdings_check_name(const char *name, GError **error);
 /* NULL if there is none. It may be an expired hold. */
 const struct holding *holdings_find(const struct holdings *holdings, const char *name);
 
+/* Holds made through the PA protocol are numbered from 1, and called pa_1, pa_2... */
+void holdings_name_number(unsigned number, char name[HOLDING_NAME_LENGTH + 1]);
+/* The lowest that is free, and its name. */
+unsigned holdings_free_number(const struct holdings *holdings, char name[HOLDING_NAME_LENGTH + 1]);
+
 /* The hold or query, if `owner` may change it. */
 const struct holding *holdings_find_own(const struct holdings *holdings, const char *name,
                                         const struct owner *owner, GError **error);

@@ -7,6 +7,7 @@ struct report {
     const struct config *config;
     GHashTable *answers; /* from a query, which it holds a reference to, to a struct focus */
 
+    GMutex loading, summarizing; /* held for the whole work, so PCP's thread never takes them */
     GMutex lock;
     GCond summarized;
     struct summary *summary;
@@ -33,6 +34,8 @@ const struct report *report_new(const struct extent *extent, const struct config
     image_ref(extent->images.to);
     report->config = config_ref(config);
     report->answers = g_hash_table_new_full(NULL, NULL, release_query, free_answer);
+    g_mutex_init(&report->loading);
+    g_mutex_init(&report->summarizing);
     g_mutex_init(&report->lock);
     g_cond_init(&report->summarized);
     return report;
@@ -44,6 +47,8 @@ static void clear_report(void *object)
 
     g_cond_clear(&report->summarized);
     g_mutex_clear(&report->lock);
+    g_mutex_clear(&report->summarizing);
+    g_mutex_clear(&report->loading);
     g_hash_table_unref(report->answers);
     summary_free(report->summary);
     config_unref(report->config);
@@ -56,6 +61,11 @@ DEFINE_SHARED(report, clear_report)
 const struct extent *report_extent(const struct report *report)
 {
     return &report->extent;
+}
+
+bool report_covers(const struct report *report, const struct extent *extent)
+{
+    return report->extent.from == extent->from && report->extent.to == extent->to;
 }
 
 bool report_failed(const struct report *report)
@@ -88,26 +98,41 @@ static bool load_images(struct extent *extent, const struct image *similar, stru
     if (images->to != NULL && images->from == NULL && extent->from != 0)
         images->from = history_load(history, extent->from, images->to, &error);
     if (error != NULL)
-        g_warning("a hold has no values: %s", error->message);
+        g_warning("a past image has no values: %s", error->message);
     return error == NULL;
+}
+
+static void conclude(struct report *report, struct summary *summary)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&report->lock);
+
+    report->summary = summary;
+    report->failed = summary == NULL;
+    g_cond_broadcast(&report->summarized);
+}
+
+bool report_load(const struct report *report, const struct report *similar, struct history *history)
+{
+    struct report *filling = unconst(report);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&filling->loading);
+
+    if (!report->failed &&
+        !load_images(&filling->extent, similar != NULL ? similar->extent.images.to : NULL, history))
+        conclude(filling, NULL);
+    return !report->failed;
 }
 
 void report_summarize(const struct report *report, const struct report *similar, struct history *history)
 {
     struct report *filling = unconst(report);
-    struct summary *summary = NULL;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&filling->summarizing);
 
-    if (load_images(&filling->extent, similar != NULL ? similar->extent.images.to : NULL, history)) {
-        const struct groups *groups = groups_for(report, similar);
+    if (report->summary != NULL || !report_load(report, similar, history))
+        return;
+    const struct groups *groups = groups_for(report, similar);
 
-        summary = summary_new(&report->extent.images, groups);
-        groups_unref(groups);
-    }
-    g_mutex_lock(&filling->lock);
-    filling->summary = summary;
-    filling->failed = summary == NULL;
-    g_cond_broadcast(&filling->summarized);
-    g_mutex_unlock(&filling->lock);
+    conclude(filling, summary_new(&report->extent.images, groups));
+    groups_unref(groups);
 }
 
 const struct summary *report_summary(const struct report *report, usec_t patience)

@@ -16,12 +16,16 @@ const struct report *report_new(const struct extent *extent, const struct config
 const struct report *report_ref(const struct report *report);
 void report_unref(const struct report *report);
 
-/* Its images may be used only once there is a summary. */
+/* Its images may be used only once they are loaded, as they are when there is a summary. */
 const struct extent *report_extent(const struct report *report);
+bool report_covers(const struct report *report, const struct extent *extent);
 const struct config *report_config(const struct report *report);
 
-/* Loads missing images and computes the summary; call it once. It shares what it can with `similar`, which
- * may be NULL. */
+/*
+ * The first loads missing images, and the second also computes the summary. Each does its work once, and
+ * later callers wait for it. They share what they can with `similar`, which may be NULL.
+ */
+bool report_load(const struct report *report, const struct report *similar, struct history *history);
 void report_summarize(const struct report *report, const struct report *similar, struct history *history);
 
 /* Whether an image could not be loaded, so that there will never be a summary. */
