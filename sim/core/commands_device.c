@@ -32,6 +32,7 @@ enum key {
     KEY_PROTECT,
     KEY_VLS,
     KEY_PKEYS,
+    KEY_SL_TO_VL,
     KEY_COUNT
 };
 
@@ -65,6 +66,7 @@ static const struct {
     [KEY_PROTECT] = {"protect", NULL, 3},
     [KEY_VLS] = {"vls", "1|2|4|8|15", 0},
     [KEY_PKEYS] = {"pkeys", NULL, UINT16_MAX},
+    [KEY_SL_TO_VL] = {"sl2vl", NULL, SIM_VLS - 1},
 };
 
 struct settings {
@@ -83,6 +85,19 @@ static void read_pkeys(struct sim_call *call, const char *list, uint16_t *pkeys)
         pkeys[i] = (uint16_t)sim_read_number(call, words[i], 0, UINT16_MAX);
 }
 
+static uint64_t read_sl_to_vl(struct sim_call *call, const char *list)
+{
+    const unsigned levels = 16;
+    g_auto(GStrv) words = g_strsplit(list, ",", -1);
+    uint64_t map = 0;
+
+    if (g_strv_length(words) > levels)
+        sim_refuse(call, "there are only %u service levels", levels);
+    for (unsigned sl = 0; sl < levels && words[sl] != NULL; sl++)
+        map |= sim_read_number(call, words[sl], 0, keys[KEY_SL_TO_VL].most) << (60 - 4 * sl);
+    return map;
+}
+
 static void read_setting(struct sim_call *call, const char *option, struct settings *settings)
 {
     const char *word = strchr(option, '=') + 1;
@@ -99,6 +114,8 @@ static void read_setting(struct sim_call *call, const char *option, struct setti
     settings->given[key] = true;
     if (key == KEY_PKEYS)
         read_pkeys(call, word, settings->pkeys);
+    else if (key == KEY_SL_TO_VL)
+        settings->values[key] = read_sl_to_vl(call, word);
     else if (key == KEY_REDIRECT_LID && strcmp(word, "new") == 0)
         settings->values[key] = NEW_LID;
     else if (keys[key].choices != NULL)
@@ -161,6 +178,7 @@ static void apply_to_node(struct sim_node *node, enum key key, uint64_t value)
     case KEY_SMA_LATENCY: node->latency[SIM_SMA] = (usec_t)value; break;
     case KEY_PMA_LATENCY: node->latency[SIM_PMA] = (usec_t)value; break;
     case KEY_LID_SMP: node->ignores_lid_smps = value == 0; break;
+    case KEY_SL_TO_VL: node->sl_to_vl = value; break;
     default: break;
     }
     /* clang-format on */

@@ -117,6 +117,7 @@ struct sim_malformation {
 struct sim_node {
     struct sim_port *ports; /* by number; [0] is used only on a switch */
     uint8_t *routes;        /* the linear forwarding table */
+    uint64_t sl_to_vl;      /* a nibble for each SL, the first highest, until a manager sets the tables */
     uint32_t route_count;
     uint16_t top_lid;
     enum sim_type type;

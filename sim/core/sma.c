@@ -176,6 +176,7 @@ static enum sim_status guid_info(const struct query *query)
 
 static enum sim_status sl_to_vl(const struct query *query)
 {
+    wire_put(query->data, 0, 64, query->node->sl_to_vl);
     return stored_block(query, numbered_port(query, query->modifier & 0xff) != NULL &&
                                    numbered_port(query, query->modifier >> 8 & 0xff) != NULL);
 }
