@@ -270,11 +270,11 @@ struct measures measure_port(const struct interval *interval, const struct scori
 }
 
 struct measures measure_lane(const struct interval *interval, const struct scoring *scoring, uint32_t port,
-                             unsigned vl, unsigned peer_vl)
+                             unsigned vl)
 {
     const struct topo_port *link = &interval->to->topology->ports[port];
     const struct end own = end_of(interval, scoring, BANK_VL0 + vl, port);
-    const struct end peer = end_of(interval, scoring, BANK_VL0 + peer_vl, link->peer);
+    const struct end peer = end_of(interval, scoring, BANK_VL0 + vl, link->peer);
 
     return measure_traffic(scoring->congestion, &own, &peer, (double)link->capacity, growth(&own, XMIT_WAIT));
 }

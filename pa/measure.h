@@ -40,10 +40,9 @@ static inline double larger(double a, double b)
 /* For a listed port. One that was not read within the interval has no values at all. */
 struct measures measure_port(const struct interval *interval, const struct scoring *scoring, uint32_t port);
 
-/* The load, stall, congestion and bubbles of one VL of a linked port, whose peer has that traffic on
- * `peer_vl`. */
+/* The load, stall, congestion and bubbles of one VL of a linked port. */
 struct measures measure_lane(const struct interval *interval, const struct scoring *scoring, uint32_t port,
-                             unsigned vl, unsigned peer_vl);
+                             unsigned vl);
 
 /* "integrity" to "routing", "utilization", "byterate", "pktrate", "discards", "stall". */
 const char *measure_name(unsigned measure);

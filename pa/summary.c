@@ -20,12 +20,12 @@ static void measure_lanes(const struct summary *summary, const struct interval *
     for (uint32_t i = 0; i < topology->port_count; i++) {
         const uint32_t id = topology->port_ids[i];
         const struct topo_port *port = &topology->ports[id];
+        const unsigned vl = vf_lane(interval->to, id, sl);
 
         ports[id] = summary->ports[id];
-        ports[id].measures =
-            port->linked ? measure_lane(interval, &summary->groups->config->scoring, id,
-                                        vf_lane(interval->to, id, sl), vf_lane(interval->to, port->peer, sl))
-                         : no_measures();
+        ports[id].measures = port->linked && vl != DISCARDING_VL
+                                 ? measure_lane(interval, &summary->groups->config->scoring, id, vl)
+                                 : no_measures();
     }
 }
 

@@ -87,7 +87,7 @@ uint64_t vf_on_lane(const struct groups *groups, const struct image *image, uint
 {
     uint64_t fabrics = 0;
 
-    for (uint32_t vf = 0; vf < groups->vf_count; vf++)
+    for (uint32_t vf = 0; vf < groups->vf_count && vl != DISCARDING_VL; vf++)
         if (group_has(vf_group(groups, vf), port) && vf_lane(image, port, groups->vfs[vf].sl) == vl)
             fabrics |= UINT64_C(1) << vf;
     return fabrics;
@@ -97,24 +97,36 @@ int vf_lane_by_name(const struct groups *groups, const struct image *image, uint
 {
     const int vf = vf_find(groups, name);
 
-    if (vf >= 0 && group_has(vf_group(groups, (uint32_t)vf), port))
-        return (int)vf_lane(image, port, groups->vfs[vf].sl);
-    return strcmp(name, MANAGEMENT_VF) == 0 ? MANAGEMENT_VL : -1;
+    if (vf < 0 || !group_has(vf_group(groups, (uint32_t)vf), port))
+        return strcmp(name, MANAGEMENT_VF) == 0 ? MANAGEMENT_VL : -1;
+    const unsigned vl = vf_lane(image, port, groups->vfs[vf].sl);
+
+    return vl != DISCARDING_VL ? (int)vl : -1;
 }
 
 bool vf_clear_targets(const struct groups *groups, const struct image *image, const GArray *ports,
                       const char *name, counter_mask chosen, GArray *targets, GError **error)
 {
+    bool any_member = false;
+
     for (guint i = 0; i < ports->len; i++) {
         struct clear_target target = {g_array_index(ports, uint32_t, i), ALL_BANKS, chosen};
-        const int vl = name != NULL ? vf_lane_by_name(groups, image, target.port, name) : 0;
 
-        if (vl < 0)
-            continue;
-        if (name != NULL)
+        if (name != NULL) {
+            const int vl = vf_lane_by_name(groups, image, target.port, name);
+
+            any_member |= vl >= 0;
+            /* The map of service levels is read with the counters. Without it the wrong VL would be cleared.
+             */
+            if (vl < 0 || image_cell(image, BANK_VL0, COLUMN_OFFERED, target.port) == 0)
+                continue;
             target.banks = UINT32_C(1) << (BANK_VL0 + vl);
+        }
         g_array_append_val(targets, target);
     }
-    return name == NULL || targets->len > 0 ||
-           fail(error, ERROR_NOT_FOUND, "no such port is in a virtual fabric called \"%s\"", name);
+    if (name == NULL || targets->len > 0)
+        return true;
+    if (any_member)
+        return fail(error, ERROR_NOT_READY, "no such port has per-VL counters now; they need the vl set");
+    return fail(error, ERROR_NOT_FOUND, "no such port is in a virtual fabric called \"%s\"", name);
 }

@@ -7,6 +7,8 @@
 #include "pa/groups.h"
 #include "pm/image.h"
 
+#define DISCARDING_VL MANAGEMENT_VL /* data that is mapped to it is dropped */
+
 /* The default partition, then the configured ones in use, then the others by P_Key. Returns how many. */
 uint32_t vf_list(const struct topology *topology, const struct config *config,
                  struct vf_spec vfs[MAX_VIRTUAL_FABRICS]);
@@ -36,7 +38,7 @@ int vf_lane_by_name(const struct groups *groups, const struct image *image, uint
 
 /*
  * Appends a struct clear_target for each of `ports` (ids): for all of the port if `name` is NULL, and
- * otherwise for its VL in that virtual fabric. It fails if none of them is a member.
+ * otherwise for its VL in that virtual fabric. It fails if none is a member with VL counters.
  */
 bool vf_clear_targets(const struct groups *groups, const struct image *image, const GArray *ports,
                       const char *name, counter_mask chosen, GArray *targets, GError **error);

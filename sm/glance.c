@@ -79,7 +79,8 @@ void glance_at_sl_to_vl(struct port *port)
     if (is_switch(port->node))
         request.modifier =
             (port->number == 1 ? MIN(2U, port->node->info.port_count) : 1U) << 8 | port->number;
-    submit(port, request);
+    request.attempts = 2; /* no survey follows this one up */
+    engine_submit(port->node->subnet->engine, &request);
 }
 
 static void on_description(const struct mad_request *request, const struct mad_reply *reply)
@@ -143,11 +144,37 @@ static bool is_empty_socket(const struct port *port)
            port->number <= port->node->info.port_count;
 }
 
+static bool faces_adapter(const struct port *port)
+{
+    return port != NULL && is_switch(port->node) && port->peer != NULL && !is_switch(port->peer->node);
+}
+
+/* An adapter's turn comes two sweeps after its switch port's, just when their link is due if it is idle. */
+static bool has_turn(const struct port *port)
+{
+    const bool follows = faces_adapter(port->peer);
+    const struct port *leader = follows ? port->peer : port;
+
+    return (leader->node->serial + leader->number + (follows ? 2 : 0)) % ROTATION ==
+           port->node->subnet->sweep % ROTATION;
+}
+
+static bool can_be_glanced_at(const struct port *port)
+{
+    return port->failures == 0 && !port->wanted && route_reaches(port);
+}
+
+/* Then the adapter's own PortInfo crosses the link, and tells its state and rate. */
+static bool adapter_answers_for(const struct port *port)
+{
+    return faces_adapter(port) && !port->mute && has_turn(port->peer) && can_be_glanced_at(port->peer);
+}
+
 /* A link that is due has shown no sign of life for two sweeps. */
 static void glance_if_due(struct port *port)
 {
     const uint32_t sweep = port->node->subnet->sweep;
-    const bool its_turn = (port->node->serial + port->number) % ROTATION == sweep % ROTATION;
+    const bool its_turn = has_turn(port);
     const bool minds = minds_link(port);
     const bool holder = holds_lid(port);
     const bool awaits_lid = holder && port->info.lid == 0 && (port->node->serial + sweep) % 2 == 0;
@@ -161,7 +188,8 @@ static void glance_if_due(struct port *port)
         port->proven = port->peer->proven = sweep;
     /* In its turn the neighbour's answer shows that the link is up. An idle link's rate was seen lately. */
     if (its_turn && minds ? !link_due || !was_idle || port->mute
-                          : link_due || awaits_lid || (its_turn && (holder || is_empty_socket(port))))
+                          : (link_due && !adapter_answers_for(port)) || awaits_lid ||
+                                (its_turn && (holder || is_empty_socket(port))))
         glance_at_port(port);
     if (its_turn && minds)
         glance_at_neighbour(port);
@@ -178,7 +206,7 @@ void glance_in_turn(struct subnet *subnet)
         FOR_EACH_PORT (port, node) {
             if (port->failures > 0 && subnet->sweep >= port->retry_at)
                 model_want(port);
-            else if (port->failures == 0 && !port->wanted && route_reaches(port))
+            else if (can_be_glanced_at(port))
                 glance_if_due(port);
         }
 }

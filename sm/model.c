@@ -153,6 +153,17 @@ static struct port *remembered_port(struct subnet *subnet, const struct topology
     return port_at(node, earlier->ports[id].number);
 }
 
+static void remember_memberships(struct subnet *subnet, const struct topology *earlier)
+{
+    const struct topo_membership *all = earlier->memberships;
+
+    for (uint32_t first = 0, end = 0; first < earlier->membership_count; first = end) {
+        while (end < earlier->membership_count && all[end].port == all[first].port)
+            end++;
+        pkeys_remember(remembered_port(subnet, earlier, all[first].port), &all[first], end - first);
+    }
+}
+
 void model_remember(struct subnet *subnet, const struct topology *earlier)
 {
     const usec_t now = subnet->clock->steady();
@@ -170,6 +181,7 @@ void model_remember(struct subnet *subnet, const struct topology *earlier)
         if (!port->node->connected)
             holder_of(port)->guid = old->guid;
     }
+    remember_memberships(subnet, earlier);
     subnet->stale = true;
 }
 

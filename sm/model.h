@@ -163,7 +163,8 @@ void glance_probe_mute(struct subnet *subnet);
 /* pkeys.c */
 void pkeys_read(struct port *port);
 void pkeys_glance(struct port *port);
-void pkeys_record(struct port *port, uint32_t block, const uint8_t *data);
+/* What an earlier run knew stands until the table can be read. */
+void pkeys_remember(struct port *port, const struct topo_membership *memberships, uint32_t count);
 /* Appends the port's struct topo_membership records. */
 void pkeys_list(const struct port *port, GArray *memberships);
 

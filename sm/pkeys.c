@@ -18,7 +18,7 @@ static bool may_go_on(const struct port *port, uint32_t block, const uint8_t *da
            memcmp(data + sizeof empty, empty, sizeof empty) != 0;
 }
 
-void pkeys_record(struct port *port, uint32_t block, const uint8_t *data)
+static void record(struct port *port, uint32_t block, const uint8_t *data)
 {
     if (same_block(port, block, data))
         return;
@@ -49,7 +49,7 @@ static void on_block(const struct mad_request *request, const struct mad_reply *
 
     if (reply->outcome != MAD_ANSWERED)
         return;
-    pkeys_record(port, request->modifier, reply->data);
+    record(port, request->modifier, reply->data);
     if (request->modifier + 1 < port->pkey_blocks || may_go_on(port, request->modifier, reply->data))
         ask(port, request->operation, request->modifier + 1, ATTEMPTS);
 }
@@ -78,6 +78,17 @@ void pkeys_glance(struct port *port)
 
     for (uint32_t block = 0; block < MAX(port->pkey_blocks, 1); block++)
         ask(port, &operation, block, 1);
+}
+
+void pkeys_remember(struct port *port, const struct topo_membership *memberships, uint32_t count)
+{
+    if (port->pkey_blocks > 0)
+        return;
+    count = MIN(count, MAX_PKEYS);
+    port->pkey_blocks = (uint8_t)((count + PKEYS_PER_BLOCK - 1) / PKEYS_PER_BLOCK);
+    port->pkeys = g_new0(uint16_t, (size_t)port->pkey_blocks * PKEYS_PER_BLOCK);
+    for (uint32_t i = 0; i < count; i++)
+        port->pkeys[i] = htobe16(memberships[i].pkey);
 }
 
 void pkeys_list(const struct port *port, GArray *memberships)
