@@ -173,7 +173,8 @@ static bool clear_ports(struct inquiry *inquiry, const GArray *ports)
                       request->select);
     if (!vf_clear_targets(subject->summary->groups, subject->interval.to, ports,
                           inquiry->of_vf ? request->vf : NULL, chosen, targets, &error))
-        return refuse_for(inquiry, error, PA_NO_VF);
+        return error->code == ERROR_NOT_READY ? refuse(inquiry, PA_NO_DATA, "%s", error->message)
+                                              : refuse_for(inquiry, error, PA_NO_VF);
     admin_clear(inquiry->service->admin, targets);
     reply_add(&inquiry->reply, request);
     return true;

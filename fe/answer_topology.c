@@ -1,6 +1,8 @@
 /* A group's ports, nodes and links, and finding them by name. */
 #include "fe/answer.h"
 
+#define SLOWEST_LANE (12.5e9 / 8) /* of Omni-Path, in bytes a second */
+
 struct pa_place place_of(const struct topology *topology, uint32_t port)
 {
     const struct topo_node *node = topology_node_of(topology, port);
@@ -92,15 +94,19 @@ bool answer_nodes(struct inquiry *inquiry)
     return group != NULL;
 }
 
-/* Omni-Path has codes for lanes of 12.5 and 25 Gb/s, and for up to four of them. Others are sent as 0. */
-static uint64_t speed_code(enum link_speed speed)
+/* opapaquery prints only the product of speed and width, so send the Omni-Path link of the nearest rate. */
+static void set_nearest_codes(struct pa_link *link)
 {
-    return speed == SPEED_EDR ? 2 : speed == SPEED_FDR;
-}
+    static const struct {
+        uint64_t speed, width;
+    } by_steps[] = {{1, 1}, {2, 1}, {1, 4}, {2, 2}, {2, 4}, {2, 4}, {2, 8}, {2, 8}};
+    const uint64_t steps =
+        CLAMP(wire_number((double)link->capacity, SLOWEST_LANE, false), 1, G_N_ELEMENTS(by_steps));
 
-static uint64_t width_code(unsigned lanes)
-{
-    return lanes >= 1 && lanes <= 4 ? 1U << (lanes - 1) : 0;
+    if (link->capacity == 0)
+        return;
+    link->speed = by_steps[steps - 1].speed;
+    link->send_width = link->receive_width = by_steps[steps - 1].width;
 }
 
 static void add_link(struct inquiry *inquiry, const struct member *member)
@@ -113,13 +119,11 @@ static void add_link(struct inquiry *inquiry, const struct member *member)
         .ends = {{place_of(topology, member->port), end_status(&ports[member->port])},
                  {place_of(topology, member->peer), end_status(&ports[member->peer])}},
         .mtu = port->mtu,
-        .speed = speed_code(port->speed),
-        .send_width = width_code(port->lanes),
-        .receive_width = width_code(port->lanes),
         .capacity = port->capacity,
         .lanes = port->lanes,
     };
 
+    set_nearest_codes(&link);
     g_strlcpy(link.speed_name, rate_speed_name(port->speed), sizeof link.speed_name);
     reply_add(&inquiry->reply, &link);
 }

@@ -6,9 +6,10 @@
 #define BYTES_PER_GIGABIT 125e6
 
 /* In Gb/s, as opapaquery prints them. */
-static const double rates[] = {[2] = 2.5, 10,   30, 5,   20,        37.5, 60, 75,
-                               120,       12.5, 50, 112, [15] = 25, 100,  200};
+static const double rates[] = {[2] = 2.5, 10, 30,  5,   20, 37.5, 60,  75, 120,
+                               12.5,      50, 112, 168, 25, 100,  200, 300};
 
+/* Beyond the last code it is 0, which is printed as "any". */
 static uint64_t rate_code(uint64_t capacity)
 {
     const double wanted = (double)capacity / BYTES_PER_GIGABIT;
@@ -17,7 +18,7 @@ static uint64_t rate_code(uint64_t capacity)
     for (uint64_t code = 1; code < G_N_ELEMENTS(rates); code++)
         if (fabs(rates[code] - wanted) < fabs(rates[best] - wanted))
             best = code;
-    return best;
+    return wanted <= rates[G_N_ELEMENTS(rates) - 1] ? best : 0;
 }
 
 uint64_t wire_number(double value, double unit, bool round_up)

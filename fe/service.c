@@ -101,6 +101,9 @@ GByteArray *service_answer(struct service *service, const struct caller *caller,
         report_unref(inquiry.subject.report);
         snapshot_release(&inquiry.snapshot);
     }
+    /* Omni-Path has no status for a denial, and its clients would call ours unknown. */
+    if (inquiry.status == PA_DENIED && !request->extended)
+        inquiry.status = PA_INVALID_REQUEST;
     g_autofree char *reason = inquiry.reason;
 
     return reply_finish(&inquiry.reply, inquiry.status, reason);
