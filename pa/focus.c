@@ -31,10 +31,20 @@ struct ranking {
     double bar; /* the key that a row must beat, once the list is full */
 };
 
-static struct ranking start_ranking(struct focus *focus, uint32_t ranks, bool ascending)
+/* Keeping a long list in order would take quadratic time. */
+static bool sorts_at_end(const struct ranking *ranking)
 {
-    *focus = (struct focus){.rows = g_new(struct focus_row, ranks)};
-    return (struct ranking){.focus = focus, .ranks = ranks, .sign = ascending ? -1 : 1, .bar = NAN};
+    return ranking->ranks > MAX_FOCUS_RANKS;
+}
+
+static struct ranking start_ranking(struct focus *focus, const struct group *group, uint32_t ranks,
+                                    bool ascending)
+{
+    const struct ranking ranking = {.focus = focus, .ranks = ranks, .sign = ascending ? -1 : 1, .bar = NAN};
+
+    *focus =
+        (struct focus){.rows = g_new(struct focus_row, sorts_at_end(&ranking) ? group->member_count : ranks)};
+    return ranking;
 }
 
 static inline double key_of(const struct ranking *ranking, double value)
@@ -45,6 +55,11 @@ static inline double key_of(const struct ranking *ranking, double value)
 static void insert(struct ranking *ranking, struct focus_row row, double key)
 {
     struct focus *focus = ranking->focus;
+
+    if (sorts_at_end(ranking)) {
+        focus->rows[focus->count++] = row;
+        return;
+    }
     uint32_t place = focus->count < ranking->ranks ? focus->count++ : focus->count - 1;
 
     for (; place > 0 && key_of(ranking, focus->rows[place - 1].value) < key; place--)
@@ -52,6 +67,25 @@ static void insert(struct ranking *ranking, struct focus_row row, double key)
     focus->rows[place] = row;
     if (focus->count == ranking->ranks)
         ranking->bar = key_of(ranking, focus->rows[focus->count - 1].value);
+}
+
+static int by_key(const void *a, const void *b, void *ranking)
+{
+    const double first = key_of(ranking, ((const struct focus_row *)a)->value);
+    const double second = key_of(ranking, ((const struct focus_row *)b)->value);
+
+    return (first < second) - (first > second);
+}
+
+static void finish_ranking(struct ranking *ranking)
+{
+    struct focus *focus = ranking->focus;
+
+    if (!sorts_at_end(ranking))
+        return;
+    g_qsort_with_data(focus->rows, (int)focus->count, sizeof *focus->rows, by_key,
+                      ranking); /* it is stable */
+    focus->count = MIN(focus->count, ranking->ranks);
 }
 
 /* Most links fail the one comparison with the bar, so ranking costs little more than looking. */
@@ -75,34 +109,53 @@ static inline void offer_link(struct ranking *ranking, const struct member *memb
         offer(ranking, member, own, peer, key_of(ranking, peer) > key_of(ranking, own));
 }
 
-static void offer_condition(struct ranking *rankings, const struct member *member,
+static void offer_condition(struct ranking *ranking, enum condition condition, const struct member *member,
                             const struct port_summary *ports)
 {
-    const bool peer_too = ports[member->peer].condition == ports[member->port].condition;
+    const bool peer_too = ports[member->peer].condition == condition;
 
-    for (enum select select = FIRST_STATUS_SELECT; select < SELECT_COUNT; select++)
-        if (selects[select].condition == ports[member->port].condition && (member->lists_link || !peer_too))
-            offer(&rankings[select], member, 1, peer_too, false);
+    if (ports[member->port].condition == condition && (member->lists_link || !peer_too))
+        offer(ranking, member, 1, peer_too, false);
 }
 
-void focus_all(const struct group *group, const struct port_summary *ports, uint32_t ranks,
-               struct focus lists[SELECT_COUNT])
+/* Fills in the lists from `first` to before `end`, in one pass over the members. */
+static inline void rank(const struct group *group, const struct port_summary *ports, uint32_t ranks,
+                        enum select first, enum select end, struct focus lists[SELECT_COUNT])
 {
     struct ranking rankings[SELECT_COUNT];
 
-    for (enum select select = 0; select < SELECT_COUNT; select++)
-        rankings[select] = start_ranking(&lists[select], ranks, selects[select].ascending);
+    for (enum select select = first; select < end; select++)
+        rankings[select] = start_ranking(&lists[select], group, ranks, selects[select].ascending);
     for (const struct member *member = group->members; member < group->members + group->member_count;
          member++) {
         const double *own = ports[member->port].measures.of;
         const double *peer = ports[member->peer].measures.of;
 
         if (ports[member->port].condition != CONDITION_OK)
-            offer_condition(rankings, member, ports);
-        for (enum select select = 0; select < FIRST_STATUS_SELECT && member->lists_link; select++)
+            for (enum select select = MAX(first, FIRST_STATUS_SELECT); select < end; select++)
+                offer_condition(&rankings[select], selects[select].condition, member, ports);
+        for (enum select select = first; select < MIN(end, FIRST_STATUS_SELECT) && member->lists_link;
+             select++)
             offer_link(&rankings[select], member, own[selects[select].measure],
                        peer[selects[select].measure]);
     }
+    for (enum select select = first; select < end; select++)
+        finish_ranking(&rankings[select]);
+}
+
+void focus_all(const struct group *group, const struct port_summary *ports, uint32_t ranks,
+               struct focus lists[SELECT_COUNT])
+{
+    rank(group, ports, ranks, 0, SELECT_COUNT, lists);
+}
+
+struct focus focus_select(const struct group *group, const struct port_summary *ports, uint32_t ranks,
+                          enum select select)
+{
+    struct focus lists[SELECT_COUNT];
+
+    rank(group, ports, ranks, select, select + 1, lists);
+    return lists[select];
 }
 
 void focus_clear(struct focus *focus)
@@ -145,7 +198,7 @@ struct focus focus_filter(const struct group *group, const struct port_summary *
     const struct test *first = &filter->tests[0];
     struct focus focus;
     struct ranking ranking =
-        start_ranking(&focus, ranks, first->comparison == LESS || first->comparison == LESS_OR_EQUAL);
+        start_ranking(&focus, group, ranks, first->comparison == LESS || first->comparison == LESS_OR_EQUAL);
 
     for (const struct member *member = group->members; member < group->members + group->member_count;
          member++) {
@@ -160,5 +213,6 @@ struct focus focus_filter(const struct group *group, const struct port_summary *
             offer(&ranking, member, own, peer,
                   peer_passes && (!own_passes || key_of(&ranking, peer) > key_of(&ranking, own)));
     }
+    finish_ranking(&ranking);
     return focus;
 }

@@ -51,6 +51,8 @@ struct focus {
 /* Fills in every select's list, with up to `ranks` rows each. Free each with focus_clear(). */
 void focus_all(const struct group *group, const struct port_summary *ports, uint32_t ranks,
                struct focus lists[SELECT_COUNT]);
+struct focus focus_select(const struct group *group, const struct port_summary *ports, uint32_t ranks,
+                          enum select select);
 void focus_clear(struct focus *focus);
 
 #define MAX_TESTS 8

@@ -1,4 +1,5 @@
 /* What each image is: the PA's imageInfo. */
+#include "pa/places.h"
 #include "pmda/metric.h"
 
 #include <inttypes.h>
@@ -102,12 +103,10 @@ enum manager_fact {
 static bool get_manager(struct question *q)
 {
     const struct topology *topology = image(q)->topology;
-    const bool has_master = topology->manager_count > 0 && topology->managers[0].state == MANAGER_MASTER;
-    const uint32_t index = q->variant != 0 && has_master;
+    const struct topo_manager *manager = places_manager(topology, q->variant != 0);
 
-    if (index >= topology->manager_count || (q->variant == 0 && !has_master))
+    if (manager == NULL)
         return false;
-    const struct topo_manager *manager = &topology->managers[index];
     const struct topo_port *port = &topology->ports[manager->port];
     const struct topo_node *node = &topology->nodes[port->node];
     const uint64_t facts[] = {port->lid, port->guid, node->type == NODE_SWITCH ? 0 : port->number,

@@ -285,6 +285,17 @@ static void check_list(const struct world *world, const struct focus *actual, GA
     }
 }
 
+static void check_select(const struct world *world, enum select select, GArray *matches)
+{
+    struct focus alone = focus_select(&world->summary->groups->all[world->group], world->summary->ports,
+                                      world->fabric.config->focus_ranks, select);
+
+    check_list(world, &world->summary->by_group[world->group]->lists[select], matches,
+               select == SELECT_UTILLOW);
+    check_list(world, &alone, matches, select == SELECT_UTILLOW);
+    focus_clear(&alone);
+}
+
 static struct focus_row row_of(const struct world *world, uint32_t port, unsigned measure)
 {
     const uint32_t peer = world->ports[port].peer;
@@ -306,7 +317,7 @@ static void check_ranked(const struct world *world, enum select select, unsigned
         if (lists_link(world, member_at(world, i)) && !isnan(row.value))
             g_array_append_val(matches, row);
     }
-    check_list(world, &world->summary->by_group[world->group]->lists[select], matches, ascending);
+    check_select(world, select, matches);
 }
 
 static void check_status(const struct world *world, enum select select, enum fate fate)
@@ -321,7 +332,7 @@ static void check_status(const struct world *world, enum select select, enum fat
         if (world->fabric.stories[id].fate == fate && (!peer_too || lists_link(world, id)))
             g_array_append_val(matches, row);
     }
-    check_list(world, &world->summary->by_group[world->group]->lists[select], matches, false);
+    check_select(world, select, matches);
 }
 
 static void check_lists(struct world *world)

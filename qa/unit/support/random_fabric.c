@@ -158,7 +158,7 @@ static struct config *random_config(GRand *random, const struct random_fabric *f
         fabric->switches, pivot, pivot + 2, SYNTHETIC_NODE_GUID(pivot), SYNTHETIC_NODE_GUID(pivot + 1) + 1,
         SYNTHETIC_NODE_GUID(0) + 0x80);
     struct config *config = synthetic_config(groups);
-    static const uint32_t ranks[] = {1, 3, 20, MAX_FOCUS_RANKS};
+    static const uint32_t ranks[] = {1, 3, 20, MAX_FOCUS_RANKS, MAX_FOCUS_RANKS + 1};
 
     config->focus_ranks = ranks[below(random, G_N_ELEMENTS(ranks))];
     for (size_t category = 0; category < CATEGORY_COUNT; category++)
