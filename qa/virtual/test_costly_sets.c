@@ -115,9 +115,9 @@ TEST(ports_take_fair_turns_and_the_sets_at_most_double_the_requests)
     for (int sweep = 0; sweep < 80; sweep++) {
         virtual_command("sent reset");
         agent_sweep(1);
-        /* The look at the local port counts among the main requests. */
-        assert_in_range(packets_sent(UMAD_CLASS_PERF_MGMT, ANY, ANY), 2 * SMALL_TREE_LINKS + 1,
-                        4 * SMALL_TREE_LINKS + 1);
+        /* The looks at the local port and at the manager count among the main requests. */
+        assert_in_range(packets_sent(UMAD_CLASS_PERF_MGMT, ANY, ANY) + packets_sent(ANY, ANY, SMP_SL_TO_VL),
+                        2 * SMALL_TREE_LINKS + 1, 4 * SMALL_TREE_LINKS + 2);
         for (size_t i = 0; i < G_N_ELEMENTS(banks); i++)
             count_turns(banks[i], turns[i]);
     }

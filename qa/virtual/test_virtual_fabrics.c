@@ -255,6 +255,7 @@ TEST(the_vf_selects_rank_by_the_lane_alone)
     virtual_command("traffic node006 700K vl=2 size=4096");
     virtual_command("traffic leaf02:2 9M size=16384");
     virtual_command("errors spine01:1 cong_discards 5 vl=2");
+    virtual_command("errors spine01:2 xmit_wait 100 vl=2");
     virtual_command("errors spine02:1 cong_discards 50");
     start_with_lanes();
     agent_sweep(A_ROUND);
@@ -268,7 +269,9 @@ TEST(the_vf_selects_rank_by_the_lane_alone)
     assert_int_equal(lists[SELECT_PKTRATE].rows[0].port, agent_id("node006:1"));
     assert_near(lists[SELECT_PKTRATE].rows[0].value, 7e5 / 4096, 0.1);
     assert_int_equal(lists[SELECT_CONGESTION].rows[0].port, agent_id("spine01:1"));
-    assert_near(lists[SELECT_CONGESTION].rows[1].value, 0, 0);
+    assert_int_equal(lists[SELECT_CONGESTION].rows[1].port, agent_id("spine01:2"));
+    assert_true(lists[SELECT_CONGESTION].rows[1].value > 0);
+    assert_near(lists[SELECT_CONGESTION].rows[2].value, 0, 0);
     assert_int_equal(summary->by_lane[0][SELECT_UTILHIGH].rows[0].port, agent_id("leaf02:2"));
     assert_int_equal(summary->by_lane[0][SELECT_CONGESTION].rows[0].port, agent_id("spine02:1"));
 }
