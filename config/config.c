@@ -41,6 +41,7 @@ static const struct config defaults = {
                 .every_sweep = 3600 * USEC_PER_SEC,
                 .every_minute = USEC_PER_SEC * 24 * 3600,
                 .total = USEC_PER_SEC * 31 * 24 * 3600},
+    .fe = {.idle_timeout = 300 * USEC_PER_SEC, .frame_timeout = 10 * USEC_PER_SEC},
     .focus_ranks = 20,
     .lease = 3600 * USEC_PER_SEC,
     .max_holds = 16,
@@ -65,6 +66,7 @@ struct config *config_new(void)
     *config = defaults;
     config->admin_uids = g_array_new(false, false, sizeof(uid_t));
     config->admin_gids = g_array_new(false, false, sizeof(gid_t));
+    config->fe.administrators = g_ptr_array_new_with_free_func(g_free);
     config->subnet_name = g_strdup("ib0");
     config->node_names = g_hash_table_new_full(guid_hash, g_int64_equal, g_free, g_free);
     config->m_keys = g_hash_table_new_full(guid_hash, g_int64_equal, g_free, g_free);
@@ -84,6 +86,12 @@ static void clear_config(void *data)
     g_free(config->path);
     g_array_unref(config->admin_uids);
     g_array_unref(config->admin_gids);
+    g_free(config->fe.listen);
+    g_free(config->fe.certificate);
+    g_free(config->fe.private_key);
+    g_free(config->fe.ca_certificate);
+    g_free(config->fe.crl);
+    g_ptr_array_unref(config->fe.administrators);
     g_free(config->subnet_name);
     g_free(config->ports);
     g_free(config->excluded_ports);

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 
+#include <sys/socket.h>
 #include <sys/types.h>
 
 #define SWEEP_INTERVAL_MIN (USEC_PER_SEC / 10)
@@ -92,6 +93,17 @@ struct group_spec {
     GArray *includes;          /* of uint32_t: the numbers of other groups. They form no cycle. */
 };
 
+/* The PA's server. */
+struct fe_settings {
+    unsigned line; /* of <Fe> */
+    char *listen;  /* ADDRESS:PORT; NULL for no TCP */
+    struct sockaddr_storage address;
+    socklen_t address_length;
+    char *certificate, *private_key, *ca_certificate, *crl; /* paths; NULL for plain TCP */
+    GPtrArray *administrators;                              /* of subjects */
+    usec_t idle_timeout, frame_timeout;
+};
+
 struct config {
     char *path; /* NULL for the defaults */
 
@@ -115,6 +127,7 @@ struct config {
     uint32_t max_holds, max_queries;                   /* in all */
     uint32_t max_holds_per_user, max_queries_per_user; /* for those who are not administrators */
     GArray *admin_uids, *admin_gids; /* of uid_t and gid_t; a group's listed members are among the uids */
+    struct fe_settings fe;
 
     char *subnet_name;
     char *ports, *excluded_ports; /* lists of patterns for local ports; NULL if not given */

@@ -165,7 +165,10 @@ bool schema_check(xmlDoc *document, GError **error)
     }
     /* XML Schema 1.0 cannot say that, in any order, one element repeats and the others do not. */
     FOR_EACH_ELEMENT (child, root)
-        if (!xml_is(child, "Group") && !check_single(child, error))
+        if (!xml_is(child, "Group") && !xml_is(child, "VirtualFabric") && !check_single(child, error))
+            return false;
+    FOR_EACH_ELEMENT (child, xml_child(root, "Fe"))
+        if (!xml_is(child, "Administrator") && !check_single(child, error))
             return false;
     return true;
 }

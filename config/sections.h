@@ -8,5 +8,6 @@ bool load_settings(struct config *config, xmlNode *root, GError **error);
 bool load_groups(struct config *config, xmlNode *root, GError **error);
 bool load_node_names(struct config *config, xmlNode *root, GError **error);
 bool load_administrators(struct config *config, xmlNode *root, GError **error);
+bool load_fe(struct config *config, xmlNode *root, GError **error);
 bool load_keys(struct config *config, xmlNode *root, GError **error);
 bool load_virtual_fabrics(struct config *config, xmlNode *root, GError **error);

@@ -20,6 +20,8 @@ static const struct setting {
 } settings[] = {
     {"Subnet/Ports", FIELD(ports), TEXT},
     {"Subnet/ExcludePorts", FIELD(excluded_ports), TEXT},
+    {"Fe/IdleTimeout", FIELD(fe.idle_timeout), SECONDS},
+    {"Fe/FrameTimeout", FIELD(fe.frame_timeout), SECONDS},
     {"Pm/SweepInterval", FIELD(sweep_interval), SECONDS},
     {"Pm/TotalImages", FIELD(total_images), WHOLE},
     {"Pm/PortExpiry", FIELD(port_expiry), SECONDS},

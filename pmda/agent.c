@@ -19,11 +19,17 @@ struct agent *agent_new(int domain, const struct options *options, const struct 
     agent->admin = admin_new(&system_clock, config, options->state_directory);
     agent->monitor = monitor_start(&system_clock, config, options->state_directory,
                                    (struct monitor_listener){admin_resume, admin_publish, agent->admin});
+    agent->service = service_new(agent->admin, agent->monitor);
+    agent->server =
+        server_start(agent->service, (struct local_rule){callers_identify_process, agent->callers}, config,
+                     options->state_directory);
     return agent;
 }
 
 void agent_free(struct agent *agent)
 {
+    server_stop(agent->server);
+    service_free(agent->service);
     monitor_stop(agent->monitor);
     admin_free(agent->admin);
     roster_close(agent->vfs);

@@ -1,6 +1,7 @@
 /* The state behind pmcd's requests, and their handlers. All run on the main thread. */
 #pragma once
 
+#include "fe/server.h"
 #include "pa/admin.h"
 #include "pm/monitor.h"
 #include "pmda/callers.h"
@@ -20,6 +21,8 @@ struct agent {
     const struct options *options;
     struct admin *admin;
     struct monitor *monitor;
+    struct service *service;
+    struct server *server;
     struct callers *callers;
     struct roster *holds, *queries, *groups, *vfs;
 

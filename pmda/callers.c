@@ -7,10 +7,9 @@
 
 #define NOBODY UINT32_MAX
 
-struct caller {
-    uid_t uid;
-    gid_t gid;
-    pid_t pid;
+/* One of pmcd's. */
+struct client {
+    struct ucred process;
     bool judged, anonymous;
 };
 
@@ -43,22 +42,22 @@ void callers_free(struct callers *callers)
 
 void callers_note(struct callers *callers, int context, int attribute, const char *value)
 {
-    struct caller *caller = g_hash_table_lookup(callers->by_context, GINT_TO_POINTER(context));
+    struct client *caller = g_hash_table_lookup(callers->by_context, GINT_TO_POINTER(context));
     guint64 number = 0;
 
     if (value == NULL || !g_ascii_string_to_unsigned(value, 10, 0, NOBODY - 1, &number, NULL))
         return;
     if (caller == NULL) {
-        caller = g_memdup2(&(struct caller){.uid = NOBODY, .gid = NOBODY}, sizeof *caller);
+        caller = g_memdup2(&(struct client){.process = {.uid = NOBODY, .gid = NOBODY}}, sizeof *caller);
         g_hash_table_insert(callers->by_context, GINT_TO_POINTER(context), caller);
     }
     caller->judged = false;
     if (attribute == PMDA_ATTR_USERID)
-        caller->uid = (uid_t)number;
+        caller->process.uid = (uid_t)number;
     else if (attribute == PMDA_ATTR_GROUPID)
-        caller->gid = (gid_t)number;
+        caller->process.gid = (gid_t)number;
     else if (attribute == PMDA_ATTR_PROCESSID)
-        caller->pid = (pid_t)number;
+        caller->process.pid = (pid_t)number;
 }
 
 void callers_forget(struct callers *callers, int context)
@@ -80,16 +79,20 @@ static bool may_be_pmproxy(pid_t pid)
     return g_file_get_contents(pid_path, &text, NULL, NULL) && g_ascii_strtoll(text, NULL, 10) == pid;
 }
 
-/* NULL if anonymous. */
-static const struct caller *identified(struct callers *callers, int context)
+static bool is_anonymous(const struct callers *callers, const struct ucred *process)
 {
-    struct caller *caller = g_hash_table_lookup(callers->by_context, GINT_TO_POINTER(context));
+    return process->uid == NOBODY || process->uid == callers->pcp_uid || may_be_pmproxy(process->pid);
+}
+
+/* NULL if anonymous. */
+static const struct client *identified(struct callers *callers, int context)
+{
+    struct client *caller = g_hash_table_lookup(callers->by_context, GINT_TO_POINTER(context));
 
     if (caller == NULL)
         return NULL;
     if (!caller->judged)
-        caller->anonymous =
-            caller->uid == NOBODY || caller->uid == callers->pcp_uid || may_be_pmproxy(caller->pid);
+        caller->anonymous = is_anonymous(callers, &caller->process);
     caller->judged = true;
     return caller->anonymous ? NULL : caller;
 }
@@ -102,23 +105,38 @@ static bool is_listed(const GArray *ids, uint32_t id)
     return false;
 }
 
+static struct owner owner_of(const struct ucred *process, const struct config *config)
+{
+    return (struct owner){.uid = process->uid,
+                          .is_administrator = process->uid == 0 ||
+                                              is_listed(config->admin_uids, process->uid) ||
+                                              is_listed(config->admin_gids, process->gid)};
+}
+
 bool callers_identify(struct callers *callers, int context, const struct config *config, struct owner *owner)
 {
-    const struct caller *caller = identified(callers, context);
+    const struct client *caller = identified(callers, context);
 
     if (caller == NULL)
         return false;
-    owner->uid = caller->uid;
-    owner->is_administrator = caller->uid == 0 || is_listed(config->admin_uids, caller->uid) ||
-                              is_listed(config->admin_gids, caller->gid);
+    *owner = owner_of(&caller->process, config);
+    return true;
+}
+
+bool callers_identify_process(const void *callers, const struct ucred *process, const struct config *config,
+                              struct owner *owner)
+{
+    if (is_anonymous(callers, process))
+        return false;
+    *owner = owner_of(process, config);
     return true;
 }
 
 static void *error_key(struct callers *callers, int context)
 {
-    const struct caller *caller = identified(callers, context);
+    const struct client *caller = identified(callers, context);
 
-    return GUINT_TO_POINTER(caller != NULL ? caller->uid : NOBODY);
+    return GUINT_TO_POINTER(caller != NULL ? caller->process.uid : NOBODY);
 }
 
 const char *callers_last_error(struct callers *callers, int context)

@@ -18,6 +18,10 @@ void callers_forget(struct callers *callers, int context);
  */
 bool callers_identify(struct callers *callers, int context, const struct config *config, struct owner *owner);
 
+/* The same rule for a process on the PA's socket, as a struct local_rule has it. Safe for any thread. */
+bool callers_identify_process(const void *callers, const struct ucred *process, const struct config *config,
+                              struct owner *owner);
+
 /* Kept for each uid; anonymous callers share one. */
 const char *callers_last_error(struct callers *callers, int context);
 void callers_set_last_error(struct callers *callers, int context, const char *message);

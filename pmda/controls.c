@@ -78,6 +78,11 @@ static bool store_reload(struct order *order, GError **error)
 
     if (config == NULL)
         return false;
+    /* It comes first because only it can refuse. */
+    if (!server_configure(order->agent->server, config, error)) {
+        config_unref(config);
+        return false;
+    }
     admin_configure(order->agent->admin, config);
     monitor_configure(order->agent->monitor, config);
     config_unref(config);

@@ -138,10 +138,12 @@ static bool run(const struct options *options, GError **error)
 
     if (config == NULL)
         return false;
+    const bool good = !options->check_only || server_check(config, error);
+
     if (!options->check_only)
         serve(options, config);
     config_unref(config);
-    return true;
+    return good;
 }
 
 int main(int argc, char **argv)
@@ -152,6 +154,8 @@ int main(int argc, char **argv)
     mallopt(M_TRIM_THRESHOLD, TRIM_THRESHOLD);
     /* Under a limit on file size, a write is to fail as on a full disk. */
     (void)signal(SIGXFSZ, SIG_IGN);
+    /* A write to a client that has left is to fail too. */
+    (void)signal(SIGPIPE, SIG_IGN);
     pmSetProgname(argv[0]);
     pmdaDaemon(&dispatch, PMDA_INTERFACE_7, pmGetProgname(), FABRIC, "fabric.log", NULL);
     struct options options = options_parse(argc, argv, &dispatch);

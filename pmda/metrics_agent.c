@@ -31,6 +31,26 @@ static bool get_interval(struct question *q)
     return answer_number(q, (uint64_t)monitor_settings(q->view->agent->monitor).interval);
 }
 
+static bool get_pa_state(struct question *q)
+{
+    return answer_text(q, server_status(q->view->agent->server).state);
+}
+
+static bool get_pa_clients(struct question *q)
+{
+    return answer_number(q, server_status(q->view->agent->server).clients);
+}
+
+static bool get_pa_requests(struct question *q)
+{
+    return answer_number(q, server_status(q->view->agent->server).requests);
+}
+
+static bool get_pa_refused(struct question *q)
+{
+    return answer_number(q, server_status(q->view->agent->server).refused);
+}
+
 static const struct metric_row agent_rows[] = {
     {0, "ok", U32(NONE), get_ok, .summary = "1 if the agent can watch the fabric, otherwise 0",
      .help =
@@ -42,6 +62,17 @@ static const struct metric_row agent_rows[] = {
     {4, "sweep.overruns", COUNTER(COUNT), get_overruns,
      .summary = "sweeps that took longer than the interval"},
     {5, "sweep.interval", U64(USEC), get_interval, .summary = "time from the start of one sweep to the next"},
+    {16, "pa.state", STRING, get_pa_state,
+     .summary = "\"ok\", or why the PA server lacks its socket or its port"},
+    {17, "pa.clients", U32(COUNT), get_pa_clients, .summary = "connections to the PA server",
+     .help = "Unfinished TLS handshakes do not count."},
+    {18, "pa.requests", COUNTER(COUNT), get_pa_requests,
+     .summary = "requests that the PA server has answered",
+     .help = "Answers with an error status count too."},
+    {19, "pa.refused", COUNTER(COUNT), get_pa_refused,
+     .summary = "connections that the PA server has refused or cut off",
+     .help = "The causes are a bad certificate, a malformed, oversized or slow frame, and a limit on "
+             "clients. The log names each cause at most once a minute."},
 };
 
 const struct family agent_family = {INDOM_NONE, ROWS(agent_rows)};

@@ -136,6 +136,23 @@
   <!-- Names to show in place of the nodes' own descriptions. -->
   <!-- <NodeNameMap>/etc/rdma/ib-node-name-map</NodeNameMap> -->
 
+  <!-- The server for opapaquery and paquery. Without Listen it has only its Unix socket. -->
+  <Fe>
+    <!-- Without certificates, only a loopback address. make-certificates makes the files. -->
+    <!--
+    <Listen>0.0.0.0:3245</Listen>
+    <Certificate>tls/server.pem</Certificate>
+    <PrivateKey>tls/server.key</PrivateKey>
+    <CaCertificate>tls/ca.pem</CaCertificate>
+    <Crl>tls/crl.pem</Crl>
+    <Administrator>CN=admin</Administrator>
+    -->
+    <!-- Seconds that a client may stay silent, or take to read a reply. -->
+    <IdleTimeout>300</IdleTimeout>
+    <!-- Seconds that a request or a TLS handshake may take to arrive. -->
+    <FrameTimeout>10</FrameTimeout>
+  </Fe>
+
   <!-- Who besides root may use every control. -->
   <Administrators>
     <!-- <User>1000</User> -->
