@@ -99,12 +99,10 @@ static bool add_list(struct inquiry *inquiry, const struct listing *listing,
         add_rows(inquiry, listing, first);
         return true;
     }
-    struct focus longer[SELECT_COUNT];
+    struct focus longer = focus_select(listing->group, listing->ports, ranks, select);
 
-    focus_all(listing->group, listing->ports, ranks, longer);
-    add_rows(inquiry, listing, &longer[select]);
-    for (size_t i = 0; i < SELECT_COUNT; i++)
-        focus_clear(&longer[i]);
+    add_rows(inquiry, listing, &longer);
+    focus_clear(&longer);
     return true;
 }
 
