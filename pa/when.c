@@ -22,7 +22,10 @@ static bool parse_ago(const char *text, usec_t now, usec_t *time)
             continue;
         rest += strlen(units[i].name);
         rest += *rest == 's';
-        if (strcmp(rest + strspn(rest, " "), "ago") != 0 || count * units[i].seconds > LONGEST_AGO_SECONDS)
+        rest += strspn(rest, " ");
+        /* opapaquery's help prints the full stop within the quotes. */
+        if ((strcmp(rest, "ago") != 0 && strcmp(rest, "ago.") != 0) ||
+            count * units[i].seconds > LONGEST_AGO_SECONDS)
             return false;
         *time = now - (usec_t)(count * units[i].seconds * USEC_PER_SEC);
         return true;
