@@ -21,7 +21,9 @@ static bool parse_listen(struct fe_settings *fe, const xmlNode *element, GError 
 
     if (port < 1 || port > UINT16_MAX)
         return fail_at(element, error, "the port in <Listen> must be from 1 to 65535");
-    if (getaddrinfo(g_ascii_strcasecmp(host, "localhost") == 0 ? "127.0.0.1" : host, service, &numeric,
+    /* getaddrinfo() would take a bare port for an address, and "0" for all of them. */
+    if (host[strspn(host, "0123456789")] == '\0' ||
+        getaddrinfo(g_ascii_strcasecmp(host, "localhost") == 0 ? "127.0.0.1" : host, service, &numeric,
                     &found) != 0)
         return fail_at(element, error, "<Listen> takes a numeric address or localhost, not \"%s\"", host);
     memcpy(&fe->address, found->ai_addr, found->ai_addrlen);

@@ -104,8 +104,8 @@ class Fe:
         """<Fe>. Keywords add elements to it or replace them."""
         settings: dict[str, Argument] = {"Listen": f"{LOOPBACK}:{self.port}"}
         if self.tls:
-            settings.update(Certificate=self.directory / "server.pem", CaCertificate=self.directory / "ca.pem",
-                            PrivateKey=self.directory / "server.key")
+            settings.update(Certificate=self.directory / "server.pem",
+                            PrivateKey=self.directory / "server.key", CaCertificate=self.directory / "ca.pem")
         elements = [*{**settings, **more}.items()]
         elements += [("Administrator", subject) for subject in administrators if self.tls]
         return "<Fe>" + "".join(f"<{name}>{value}</{name}>" for name, value in elements) + "</Fe>"
@@ -126,7 +126,8 @@ class Fe:
     def connect_tcp(self) -> socket.socket:
         return socket.create_connection((LOOPBACK, self.port), DEADLINE)
 
-    def connect(self, client: Optional[str] = ADMIN, version: Optional[ssl.TLSVersion] = None) -> socket.socket:
+    def connect(self, client: Optional[str] = ADMIN,
+                version: Optional[ssl.TLSVersion] = None) -> socket.socket:
         """With TLS, if the server has it. With None for the client, it shows no certificate."""
         if not self.tls:
             return self.connect_tcp()
