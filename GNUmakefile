@@ -41,7 +41,7 @@ objects = $(1:%.c=$(BUILD)/obj/%.o)
 .PHONY: all generated fresh unit e2e check lint lint-c lint-scripts format bench demo demo-stop install clean
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/pmdafabric $(if $(wildcard fe/paquery/main.c),$(BUILD)/paquery) $(BUILD)/fabricsim $(BUILD)/libfabricsim.so
+all: $(BUILD)/pmdafabric $(BUILD)/paquery $(BUILD)/fabricsim $(BUILD)/libfabricsim.so
 
 $(BUILD)/obj/%.o: %.c GNUmakefile
 	@mkdir -p $(@D)
