@@ -80,14 +80,28 @@ static bool check_single(xmlNode *element, GError **error)
                                        xml_name(element), xml_line(first));
 }
 
-static void explain_value(struct check *check, const xmlNode *element)
+/* libxml2 reports the element, and names the attribute only in its message. NULL if it is about none. */
+static const xmlNode *attribute_at_fault(const xmlNode *element, const char *message)
 {
-    const xmlNode *name = (const xmlNode *)xmlHasProp(element, (const xmlChar *)"Name");
-    const xmlNode *node = name != NULL ? name : element;
-    g_autofree char *allowed = describe_type(check, type_of(check, node));
+    for (const xmlAttr *attribute = element->properties; attribute != NULL; attribute = attribute->next) {
+        g_autofree char *mention = g_strdup_printf(", attribute '%s':", (const char *)attribute->name);
 
-    fail_at(element, &check->error, "%s<%s> must be %s, not \"%.80s\"", name != NULL ? "the Name of " : "",
-            xml_name(element), allowed, xml_text(node));
+        if (strstr(message, mention) != NULL)
+            return (const xmlNode *)attribute;
+    }
+    return NULL;
+}
+
+static void explain_value(struct check *check, const xmlNode *element, const char *message)
+{
+    const xmlNode *attribute = attribute_at_fault(element, message);
+    const xmlNode *node = attribute != NULL ? attribute : element;
+    g_autofree char *allowed = describe_type(check, type_of(check, node));
+    g_autofree char *part =
+        attribute != NULL ? g_strdup_printf("the %s of ", xml_name(attribute)) : g_strdup("");
+
+    fail_at(element, &check->error, "%s<%s> must be %s, not \"%.80s\"", part, xml_name(element), allowed,
+            xml_text(node));
 }
 
 /* libxml2's messages speak of facets and atomic types, so the common ones are put in an operator's words. */
@@ -119,7 +133,7 @@ static void on_invalid(void *data, xmlError *problem)
     case XML_SCHEMAV_CVC_MAXLENGTH_VALID:
     case XML_SCHEMAV_CVC_PATTERN_VALID:
     case XML_SCHEMAV_CVC_ENUMERATION_VALID:
-        explain_value(check, element);
+        explain_value(check, element, problem->message);
         break;
     default:
         fail_at(element, error, "%.200s", problem->message);

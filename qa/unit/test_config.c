@@ -367,6 +367,27 @@ TEST(administrators_are_resolved)
     assert_memory_equal(config->admin_gids->data, ((gid_t[]){54322, 0}), 2 * sizeof(gid_t));
 }
 
+#define VF(attributes) "<VirtualFabric " attributes "/>"
+
+TEST(virtual_fabrics_are_named_once)
+{
+    load(FABRIC(VF("Name='a' PKey='0x8012' SL='15'") VF("Name='b' PKey='0xffff'")));
+    const struct vf_spec *vfs = (const struct vf_spec *)config->virtual_fabrics->data;
+
+    assert_string_equal(vfs[0].name, "a");
+    assert_int_equal(vfs[0].pkey, 0x12);
+    assert_int_equal(vfs[0].sl, 15);
+    assert_int_equal(vfs[1].pkey, DEFAULT_PKEY);
+    assert_int_equal(vfs[1].sl, 0);
+    refuse(FABRIC(VF("Name='a' PKey='0x8000'")), "names no partition");
+    refuse(FABRIC(VF("Name='a' PKey='0x10001'")), "the PKey of <VirtualFabric> must be 0x and");
+    refuse(FABRIC(VF("Name='a' PKey='0x1' SL='16'")), "from 0 to 15, not \"16\"");
+    refuse(FABRIC(VF("Name='Default' PKey='0x1'")), "is taken");
+    refuse(FABRIC(VF("Name='pkey_0x0002' PKey='0x1'")), "is taken");
+    refuse(FABRIC(VF("Name='a' PKey='0x1'") VF("Name='b' PKey='0x8001'")), "same name or PKey");
+    refuse(FABRIC(VF("Name='a' PKey='0x1'") VF("Name='a' PKey='0x2'")), "same name or PKey");
+}
+
 #define IN_FOLDER(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 RUN_TESTS(IN_FOLDER(sample_shows_every_setting_at_its_default), IN_FOLDER(each_setting_reaches_its_field),
@@ -375,4 +396,4 @@ RUN_TESTS(IN_FOLDER(sample_shows_every_setting_at_its_default), IN_FOLDER(each_s
           IN_FOLDER(errors_name_the_line_and_the_cause), IN_FOLDER(limits_hold),
           IN_FOLDER(rules_choose_ports), IN_FOLDER(groups_include_built_in_and_later_ones),
           IN_FOLDER(node_name_map_is_read), IN_FOLDER(bad_map_lines_are_located),
-          IN_FOLDER(administrators_are_resolved))
+          IN_FOLDER(administrators_are_resolved), IN_FOLDER(virtual_fabrics_are_named_once))
