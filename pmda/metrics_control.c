@@ -166,7 +166,9 @@ static bool get_held_image(struct question *q)
 }
 
 static const struct metric_row hold_rows[] = {
-    {0, "hold.owner", U32(NONE), get_owner, .summary = "the uid that made the hold"},
+    {0, "hold.owner", U32(NONE), get_owner, .summary = "the uid that made the hold",
+     .help =
+         "Over TCP it is 4000000000, and with TLS a higher number for each subject, which the log gives."},
     {1, "hold.lease_left", REAL(SEC), get_lease_left,
      .summary = "how long the hold lasts unless it is read or renewed"},
     {2, "hold.image", U64(NONE), get_held_image,
