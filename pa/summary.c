@@ -55,7 +55,7 @@ struct summary *summary_new(const struct interval *interval, const struct groups
         .groups = groups_ref(groups),
         .ports = g_new(struct port_summary, topology->port_span),
         .nodes = g_new(struct node_statistics, topology->node_span),
-        .by_group = g_new(struct group_summary *, groups->count + groups->vf_count),
+        .by_group = g_new0(struct group_summary *, groups->count + groups->vf_count),
     };
     for (uint32_t i = 0; i < topology->node_count; i++)
         summary->nodes[topology->node_ids[i]] =

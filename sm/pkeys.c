@@ -82,9 +82,8 @@ void pkeys_glance(struct port *port)
 
 void pkeys_remember(struct port *port, const struct topo_membership *memberships, uint32_t count)
 {
-    if (port->pkey_blocks > 0)
+    if (port->pkey_blocks > 0 || count > MAX_PKEYS)
         return;
-    count = MIN(count, MAX_PKEYS);
     port->pkey_blocks = (uint8_t)((count + PKEYS_PER_BLOCK - 1) / PKEYS_PER_BLOCK);
     port->pkeys = g_new0(uint16_t, (size_t)port->pkey_blocks * PKEYS_PER_BLOCK);
     for (uint32_t i = 0; i < count; i++)

@@ -39,7 +39,7 @@ class Partitioned:
         return self.topology[f"node{number:03} HCA-1"][1].key
 
     def write_partitions(self, members):
-        """The first host of each is a full member, and the others are limited. Port 1's GUID follows its node's."""
+        """Only the first host of each is a full member. Port 1's GUID follows its node's."""
         lines = ["Default=0x7fff : ALL=full ;"]
         for pkey, hosts in members.items():
             first, *others = (hex(self.topology[f"node{host:03} HCA-1"].guid + 1) for host in hosts)
@@ -135,6 +135,10 @@ def test_clears_reach_only_the_fabrics_lane_on_its_members(site):
 
     agent.store("clear", "node002:1 rcv_bytes vf=storage")
     assert users(2) == (100, 20)
+    agent.store("clear", "node002:1 0x80000000 vf=storage")
+    assert users(2) == (100, 20)
+    agent.store("clear", "node002:1 0xffffffff vf=storage")
+    assert [users(host) for host in (2, 6)] == [(100, 0), (100, 20)]
     agent.store("clear", "all vf=storage")
     assert [users(host) for host in (2, 3, 6)] == [(100, 0), (100, 20), (100, 0)]
     assert agent.value("port.user.xmit_wait", fabric.host(2)) == 120
