@@ -33,7 +33,9 @@ size_t record_size(const struct record *record, bool extended)
 
 static uint64_t largest(const struct field *field)
 {
-    return UINT64_MAX >> (64 - (field->bits != 0 ? field->bits : 8 * field->size));
+    const unsigned bits = field->bits != 0 ? field->bits : 8U * field->size;
+
+    return bits < 64 ? (UINT64_C(1) << bits) - 1 : UINT64_MAX;
 }
 
 static size_t item_size(const struct field *field)

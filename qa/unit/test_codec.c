@@ -65,27 +65,33 @@ TEST(operations_are_distinct_and_tables_have_whole_strides)
     }
 }
 
-/* Random bytes that the field can carry exactly. Repeated members take the extension's value. */
-/* NOLINTNEXTLINE(misc-no-recursion): likewise */
+/* Random bytes that the field can carry exactly. */
+static void fill_item(GRand *random, const struct field *field, uint8_t *place)
+{
+    if (field->kind == FIELD_TEXT) {
+        for (gint32 left = g_rand_int_range(random, 0, field->size); left > 0; left--)
+            *place++ = (uint8_t)g_rand_int_range(random, ' ', '~');
+    } else if (field->kind == FIELD_RATE) {
+        *place = (uint8_t)g_rand_int_range(random, 2, 19);
+    } else if (field->bits != 0) {
+        *place |= (uint8_t)(g_rand_int_range(random, 0, 1 << field->bits) << field->shift);
+    } else {
+        for (size_t at = field->size == 8 && field->unit > 1 ? 4 : 0; at < field->size; at++)
+            place[at] = (uint8_t)g_rand_int(random);
+    }
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): only as deep as the tables nest */
 static void fill_wire(GRand *random, const struct record *record, bool extended, uint8_t *wire)
 {
     for (const struct field *field = record->fields; field < record->fields + record->field_count; field++)
         for (size_t i = 0; i < field->count && (extended || field->at < record->size); i++) {
             uint8_t *place = wire + field->at + i * field->size;
 
-            if (field->kind == FIELD_RECORD) {
+            if (field->kind == FIELD_RECORD)
                 fill_wire(random, field->record, false, place);
-            } else if (field->kind == FIELD_TEXT) {
-                for (gint32 left = g_rand_int_range(random, 0, field->size); left > 0; left--)
-                    *place++ = (uint8_t)g_rand_int_range(random, ' ', '~');
-            } else if (field->kind == FIELD_RATE) {
-                *place = (uint8_t)g_rand_int_range(random, 2, 14);
-            } else if (field->bits != 0) {
-                *place |= (uint8_t)(g_rand_int_range(random, 0, 1 << field->bits) << field->shift);
-            } else {
-                for (size_t at = field->size == 8 && field->unit > 1 ? 4 : 0; at < field->size; at++)
-                    place[at] = (uint8_t)g_rand_int(random);
-            }
+            else
+                fill_item(random, field, place);
         }
 }
 
@@ -95,7 +101,7 @@ static void check_round_trips(const struct record *record)
 
     for (int round = 0; round < 200; round++) {
         const bool extended = round % 2 != 0;
-        const size_t start = extended ? record->size : 0;
+        const size_t start = extended ? record->size : 0; /* the extension overrides what it repeats */
         uint8_t wire[ROOM] = {0};
         uint8_t again[ROOM] = {0};
         uint64_t decoded[ROOM / 8];
