@@ -246,7 +246,9 @@ void client_open(struct server *server, int socket, const struct sockaddr *addre
     client->deadline = evtimer_new(server->events, on_deadline, client);
     client->answered = event_new(server->events, -1, 0, on_answered, client);
     if (is_local) {
-        getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &client->peer, &(socklen_t){sizeof client->peer});
+        socklen_t size = sizeof client->peer;
+
+        getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &client->peer, &size);
     } else {
         getnameinfo(address, length, client->address, sizeof client->address, NULL, 0, NI_NUMERICHOST);
         setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));

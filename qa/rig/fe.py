@@ -115,7 +115,8 @@ class Fe:
         return self.directory / f"{client}.xml"
 
     def options(self, client: str = ADMIN) -> list[Argument]:
-        return ["-b", LOOPBACK, "-p", self.port, *(["-T", self.parameters(client)] if self.tls else [])]
+        tls: list[Argument] = ["-T", self.parameters(client)] if self.tls else []
+        return ["-b", LOOPBACK, "-p", self.port, *tls]
 
     def opapaquery(self, *arguments: Argument, client: str = ADMIN, check: bool = True) -> Finished:
         return run(["opapaquery", *self.options(client), *arguments], UTC, self.directory, check)
