@@ -5,7 +5,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 
-from qa.bench import fetch, history, listing, memory, start, steady, summary, sweep
+from qa.bench import fetch, history, listing, memory, pa, start, steady, summary, sweep
 from qa.bench.simulators import Fabric, fabrics
 from qa.bench.table import Row, markdown
 from qa.bench.testbed import Testbed, open_testbed
@@ -16,6 +16,7 @@ ON_EACH_FABRIC: dict[str, Callable[[Testbed], Iterator[Row]]] = {
     "summary": summary.measure,
     "memory": memory.measure,
     "history": history.measure,
+    "pa": pa.measure,
     "pminfo": listing.measure,
     "fetch": fetch.measure,
 }

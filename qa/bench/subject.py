@@ -5,6 +5,7 @@ import os
 import pwd
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from pcp import pmapi
 
@@ -19,8 +20,9 @@ POLL_SECONDS = 0.005
 class Subject:
     """Polls over one open connection: a pminfo for each poll would compete with the sweep."""
 
-    def __init__(self, agent: Agent) -> None:
+    def __init__(self, agent: Agent, state: Path) -> None:
         self.agent = agent
+        self.state = state
         self.pid = agent.pid
         self._group = pmapi.fetchgroup(target=f"unix:{agent.pcp.socket}")
         self._sweep = {name: self._group.extend_item(f"fabric.sweep.{name}", scale="instant")
@@ -54,7 +56,7 @@ def running_agent(testbed: Testbed, interval: float) -> Iterator[Subject]:
         state = site.directory / "state"
         state.mkdir()
         arguments = ["-t", f"{interval:.3f}", "-s", str(state), "-U", pwd.getpwuid(os.getuid()).pw_name]
-        yield Subject(site.agent(testbed.environment, arguments))
+        yield Subject(site.agent(testbed.environment, arguments), state)
 
 
 @contextlib.contextmanager
