@@ -51,7 +51,7 @@ struct sim_local_port {
     struct sim_port *port; /* NULL for an Ethernet one */
     char adapter[20];      /* "mlx5_0" */
     int number;            /* 0 on a switch */
-    const char *link_layer;
+    char link_layer[20];
     unsigned node_type;
     uint64_t node_guid, system_guid, port_guid, prefix;
     unsigned lid, lmc, sm_lid, sm_sl, state, physical_state, rate;

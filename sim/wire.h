@@ -24,7 +24,7 @@ enum {
 
 enum wire_operation {
     WIRE_COMMANDS,   /* lines of text; answers with their output, then a NUL and the error if one failed */
-    WIRE_PORTS,      /* struct wire_device; answers with an array of struct wire_port, or an error's text */
+    WIRE_PORTS,      /* struct wire_device; answers with struct sim_local_port records, or an error */
     WIRE_OPEN,       /* struct wire_device; the result is the descriptor's handle */
     WIRE_REGISTER,   /* struct registration */
     WIRE_UNREGISTER, /* a uint32_t */
@@ -50,11 +50,6 @@ struct wire_device {
     int number;
     bool issm;
     bool wait; /* for an issm device that is in use */
-};
-
-struct wire_port {
-    struct sim_local_port local; /* its pointers only say whether they are NULL */
-    char link_layer[UMAD_CA_NAME_LEN];
 };
 
 struct wire_answer {

@@ -307,6 +307,7 @@ def test_files_belong_to_the_agents_user_whatever_the_umask(recorder):
     recorder.end(signal.SIGKILL)  # which leaves the write-ahead log to be seen
 
     files = {path.name: path.stat() for path in (recorder.state, *recorder.state.iterdir())}
+    files.pop("pa.socket", None)  # which every user may connect to
     assert files.keys() >= {"history.db", "history.db-wal", "hold-names"}
     assert {found.st_uid for found in files.values()} == {pwd.getpwnam("nobody").pw_uid}
     assert [name for name, found in files.items() if found.st_mode & (stat.S_IWGRP | stat.S_IWOTH)] == []

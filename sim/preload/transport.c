@@ -94,40 +94,22 @@ static void explain_once(int failure, const char *reason)
         fprintf(stderr, "libfabricsim: no fabricsim at $" WIRE_SOCKET_VARIABLE ": %s\n", strerror(-failure));
 }
 
-/* One allocation holds the ports and, after them, the names that they point to. */
-static size_t unpack_ports(const struct wire_answer *answer, struct sim_local_port **ports)
-{
-    const struct wire_port *packed = answer->body;
-    const size_t count = answer->length / sizeof *packed;
-
-    *ports = count > 0 ? malloc(count * (sizeof **ports + sizeof packed->link_layer)) : NULL;
-    if (*ports == NULL)
-        return 0;
-
-    char(*names)[UMAD_CA_NAME_LEN] = (void *)(*ports + count);
-    for (size_t i = 0; i < count; i++) {
-        (*ports)[i] = packed[i].local;
-        (*ports)[i].link_layer = memcpy(names[i], packed[i].link_layer, sizeof names[i]);
-    }
-    return count;
-}
-
+/* The ports' pointers only say whether they are NULL. */
 size_t transport_ports(struct sim_local_port **ports)
 {
     struct wire_device device = {0};
     struct wire_answer answer = {0};
     int connection = -1;
-    size_t count = 0;
     const int result = call_host(WIRE_PORTS, &device, &connection, &answer);
 
     if (result < 0) {
         explain_once(result, answer.body);
-    } else {
-        close(connection);
-        count = unpack_ports(&answer, ports);
+        free(answer.body);
+        return 0;
     }
-    free(answer.body);
-    return count;
+    close(connection);
+    *ports = answer.body;
+    return answer.length / sizeof **ports;
 }
 
 void transport_private_file(char *path, size_t size)

@@ -99,12 +99,7 @@ static int list_ports(const struct client *client, const struct wire_device *dev
         g_string_append(answer, error->message);
         return -ENODEV;
     }
-    for (guint i = 0; i < ports->len; i++) {
-        struct wire_port port = {.local = g_array_index(ports, struct sim_local_port, i)};
-
-        g_strlcpy(port.link_layer, port.local.link_layer, sizeof port.link_layer);
-        g_string_append_len(answer, (const char *)&port, sizeof port);
-    }
+    g_string_append_len(answer, ports->data, (gssize)(ports->len * sizeof(struct sim_local_port)));
     return 0;
 }
 
