@@ -14,6 +14,8 @@
 #define DEFAULT_TIMEOUT_MS 1000
 #define TRIES 4 /* opapaquery waits for that many timeouts */
 #define CLEAR_SCREEN "\033[H\033[J"
+#define WRAP_OFF "\033[?7l"
+#define WRAP_ON "\033[?7h"
 #define WATCH_MARGIN 3 /* lines: the heading, a gap and the cursor's */
 
 static void complain(const GError *error)
@@ -58,6 +60,14 @@ static size_t start_refresh(const struct options *options)
     return screen.ws_row > WATCH_MARGIN ? (size_t)screen.ws_row - WATCH_MARGIN : SIZE_MAX;
 }
 
+/* Where the lines are counted, long ones are cut, because they would push the top off the screen. */
+static void write_text(const struct sheet *sheet, size_t lines)
+{
+    fputs(lines != SIZE_MAX ? WRAP_OFF : "", stdout);
+    sheet_write_text(sheet, lines, stdout);
+    fputs(lines != SIZE_MAX ? WRAP_ON : "", stdout);
+}
+
 /* Each time has a connection of its own, so that a watch outlasts the server's idle limit and its restarts.
  */
 static bool show(struct options *options, const struct endpoint *endpoint)
@@ -74,7 +84,7 @@ static bool show(struct options *options, const struct endpoint *endpoint)
     else if (json)
         sheet_write_json(sheet, stdout);
     else
-        sheet_write_text(sheet, lines, stdout);
+        write_text(sheet, lines);
     sheet_free(sheet);
     return answered;
 }

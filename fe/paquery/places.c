@@ -19,33 +19,68 @@ static bool look_up(const struct query *query, bool is_node, struct pa_image ima
     return true;
 }
 
+bool node_has_port(const struct pa_node *node, unsigned port)
+{
+    return port <= UINT8_MAX && (node->port_mask[3 - port / 64] >> port % 64 & 1) != 0;
+}
+
+static bool ask_for_node(const struct query *query, const struct pa_filter *filter, struct pa_node *node,
+                         GError **error)
+{
+    if (!client_require(query->client, PA_HAS_TOPOLOGY, "finding nodes by name", error) ||
+        !client_ask(query->client, PA_GROUP_NODES, filter, error))
+        return false;
+    const size_t count = client_count(query->client);
+
+    if (count != 1)
+        return fail(error, ERROR_NOT_FOUND,
+                    "\"%s\" fits %zu LIDs; give a node's whole description or its GUID, and :PORT",
+                    query->options->name, count);
+    client_record(query->client, 0, node);
+    return true;
+}
+
 /* Any PA can find a node by its GUID or its whole description. */
-static bool find_in_node_list(const struct query *query, enum place_kind kind, struct pa_image image,
-                              struct pa_place *place, GError **error)
+static bool find_in_node_list(const struct query *query, struct pa_image image, struct pa_place *place,
+                              GError **error)
 {
     g_autofree char *name = g_strdup(query->options->name);
     char *colon = strrchr(name, ':');
     struct pa_filter filter = {.name = "All", .image = image};
-    struct pa_node node;
+    struct pa_node node = {0};
+    guint64 port = 0;
 
-    if (colon != NULL && g_ascii_string_to_unsigned(colon + 1, 10, 0, PA_ALL_PORTS - 1, &place->port, NULL))
+    if (colon != NULL && g_ascii_string_to_unsigned(colon + 1, 10, 0, PA_ALL_PORTS - 1, &port, NULL)) {
+        place->port = port;
         *colon = '\0';
-    if (kind == PLACE_PORT && place->port == PA_ALL_PORTS)
-        return fail(error, ERROR_INVALID, "which port of \"%s\"? Add :PORT or -P", name);
+    }
     if (!g_str_has_prefix(name, "0x") ||
         !g_ascii_string_to_unsigned(name + 2, 16, 1, UINT64_MAX, &filter.place.guid, NULL))
         g_strlcpy(filter.place.description, name, sizeof filter.place.description);
-    if (!client_require(query->client, PA_HAS_TOPOLOGY, "finding nodes by name", error) ||
-        !client_ask(query->client, PA_GROUP_NODES, &filter, error))
+    if (!ask_for_node(query, &filter, &node, error))
         return false;
-    if (client_count(query->client) != 1)
-        return fail(error, ERROR_NOT_FOUND,
-                    "%zu nodes are called \"%s\"; this server needs a whole description or a GUID",
-                    client_count(query->client), name);
-    client_record(query->client, 0, &node);
     place->lid = node.place.lid;
     place->guid = node.place.guid;
     return true;
+}
+
+static bool take_only_port(const struct query *query, struct pa_image image, struct pa_place *place,
+                           GError **error)
+{
+    const struct pa_filter filter = {.name = "All", .image = image, .place.guid = place->guid};
+    struct pa_node node = {0};
+    unsigned count = 0;
+
+    if (!ask_for_node(query, &filter, &node, error))
+        return false;
+    place->lid = node.place.lid;
+    for (unsigned port = 0; port < PA_ALL_PORTS; port++)
+        if (node_has_port(&node, port)) {
+            place->port = port;
+            count++;
+        }
+    return count == 1 ||
+           fail(error, ERROR_INVALID, "\"%s\" has %u ports; add :PORT or -P", query->options->name, count);
 }
 
 bool place_find(const struct query *query, enum place_kind kind, struct pa_image image,
@@ -57,14 +92,13 @@ bool place_find(const struct query *query, enum place_kind kind, struct pa_image
     *place = (struct pa_place){.lid = options->lid, .port = has_port ? options->port : PA_ALL_PORTS};
     if (options->name == NULL)
         return true;
-    if (!query->client->extended)
-        return find_in_node_list(query, kind, image, place, error);
-    if (kind != PLACE_EITHER)
-        return look_up(query, kind == PLACE_NODE, image, place, error);
-    const bool names_port =
-        place->port != PA_ALL_PORTS || g_regex_match_simple(":[0-9]+( |$)", options->name, 0, 0);
+    const bool is_node = kind == PLACE_NODE || (place->port == PA_ALL_PORTS &&
+                                                !g_regex_match_simple(":[0-9]+( |$)", options->name, 0, 0));
 
-    return look_up(query, !names_port, image, place, error);
+    if (!(query->client->extended ? look_up(query, is_node, image, place, error)
+                                  : find_in_node_list(query, image, place, error)))
+        return false;
+    return kind != PLACE_PORT || place->port != PA_ALL_PORTS || take_only_port(query, image, place, error);
 }
 
 void put_place(struct sheet *sheet, const struct pa_place *place, bool is_peer)

@@ -13,6 +13,8 @@ enum place_kind {
 bool place_find(const struct query *query, enum place_kind kind, struct pa_image image,
                 struct pa_place *place, GError **error);
 
+bool node_has_port(const struct pa_node *node, unsigned port);
+
 void put_place(struct sheet *sheet, const struct pa_place *place, bool is_peer);
 void put_end_status(struct sheet *sheet, uint64_t status, bool is_peer);
 void put_mtu(struct sheet *sheet, uint64_t code);

@@ -69,11 +69,6 @@ bool show_members(const struct query *query, GError **error)
     return show_list(query, &request, "ports", put_member, error);
 }
 
-static bool has_port(const struct pa_node *node, unsigned port)
-{
-    return port <= UINT8_MAX && (node->port_mask[3 - port / 64] >> port % 64 & 1) != 0;
-}
-
 static void put_node(struct sheet *sheet, const union entry *entry)
 {
     static const char *const types[] = {NULL, "adapter", "switch", "router"};
@@ -81,11 +76,11 @@ static void put_node(struct sheet *sheet, const union entry *entry)
     g_autoptr(GString) ports = g_string_new(NULL);
 
     for (unsigned port = 0; port <= UINT8_MAX; port++) {
-        if (!has_port(node, port))
+        if (!node_has_port(node, port))
             continue;
-        if (port == 0 || !has_port(node, port - 1))
+        if (port == 0 || !node_has_port(node, port - 1))
             g_string_append_printf(ports, "%s%u", ports->len > 0 ? "," : "", port);
-        else if (!has_port(node, port + 1))
+        else if (!node_has_port(node, port + 1))
             g_string_append_printf(ports, "-%u", port);
     }
     put_text(sheet, "node", node->place.description);
