@@ -145,6 +145,8 @@ int main(int argc, char **argv)
         complain(error);
         return EXIT_FAILURE;
     }
+    if ((options.given['j'] || options.given['q']) && options.output->show != show_counters)
+        fprintf(stderr, "paquery: %s ignores -j and -q; -y chooses its time\n", options.output->name);
     /* A host that only asks others need not have PCP set up. */
     if (options.host == NULL && options.socket == NULL)
         socket = g_build_filename(pmGetConfig("PCP_VAR_DIR"), "fabric", "pa.socket", NULL);

@@ -228,7 +228,8 @@ bool options_resolve_times(struct options *options, usec_t now, GError **error)
 {
     if (!resolve_time(options->image_time, now, &options->image, error))
         return false;
-    options->end = options->end_time != NULL ? (struct pa_image){0} : options->image;
+    if (options->end_time == NULL)
+        options->end = options->image;
     if (!resolve_time(options->begin_time, now, &options->begin, error) ||
         !resolve_time(options->end_time, now, &options->end, error))
         return false;

@@ -71,10 +71,13 @@ static bool walk_steps(const struct query *query, usec_t begin, GArray *points, 
 
     if ((end - begin) / step >= MAX_POINTS)
         return too_long(error);
-    for (usec_t time = end - step; time > begin - step; time -= step)
-        if (!add_point(query, image_at(MAX(time, begin)), points, error))
+    for (usec_t time = end - step; time > begin; time -= step)
+        if (!add_point(query, image_at(time), points, error))
             return false;
-    return true;
+    /* A time may find an image from before the start. */
+    while (points->len > 1 && oldest(points).time < begin)
+        g_array_set_size(points, points->len - 1);
+    return add_point(query, query->options->begin, points, error);
 }
 
 /* The newest first, since the history may not reach back to the start. */
@@ -87,6 +90,8 @@ static bool find_points(const struct query *query, GArray *points, GError **erro
     if (!find_point(query, options->end, &last, error) ||
         (options->begin.number != PA_IMAGE_BY_TIME && !find_point(query, options->begin, &first, error)))
         return false;
+    if (options->begin.number != PA_IMAGE_BY_TIME && first.time > last.time)
+        return fail(error, ERROR_INVALID, "the interval ends before it begins");
     g_array_append_val(points, last);
     return (options->step != 0 ? walk_steps : walk_images)(query, first.time, points, error);
 }

@@ -270,13 +270,16 @@ def test_steps_and_times_choose_images(fabric):
     stepped = fabric.json(f"{port} -j -2 --step 1hour")
     (row,) = stepped["series"]
     assert row["time"] - stepped["begin_time"] == pytest.approx(row["duration"], abs=1e-5)
+    assert row["rcv_errors"] == sum(GROWTH[1:])
+    rows = fabric.json(f"{port} -j -3 --step 1s")["series"]
+    assert len(rows) > 1 and sum(row["rcv_errors"] for row in rows) == sum(GROWTH)
     refused = fabric.text(f"{port} -j '1 day ago' --step 1s", check=False)
     assert refused.returncode == 1 and "longer --step" in refused.stderr
     when = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(fabric.json("-o imageInfo -O -2")["time"]))
     theirs = fabric.fe.opapaquery("-o", "imageInfo", "-y", when).stdout
     image = fabric.json(f"-o imageInfo -y '{when}'")["image"]
     assert [int(image, 16)] == numbers(r"ImageNumber: (\w+)", theirs)
-    assert row["rcv_errors"] == fabric.json(f"{port} -j '{when}'")["counters"]["rcv_errors"] > 0
+    assert fabric.json(f"{port} -j '{when}'") == fabric.json(f"{port} -j {image}")
 
 
 def test_server_without_the_extension(fabric):

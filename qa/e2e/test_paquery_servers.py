@@ -1,5 +1,6 @@
 """paquery's command line against opapaquery's, and paquery against servers that misbehave."""
 
+import contextlib
 import json
 import re
 import shlex
@@ -40,6 +41,10 @@ class Loopback(socketserver.ThreadingTCPServer):
 
     class Handler(socketserver.StreamRequestHandler):
         def handle(self):
+            with contextlib.suppress(ConnectionError):  # a client that refuses a reply leaves it unread
+                self.serve()
+
+        def serve(self):
             while len(prefix := self.rfile.read(8)) == 8:
                 request = prefix + self.rfile.read(int.from_bytes(prefix[4:], "big") - 8)
                 self.server.requests.append(request[:-TRAILER])
@@ -167,6 +172,10 @@ def test_times_that_count_from_now(mock):
 def test_own_options_are_checked(mock, line, message):
     done = mock.ask(line)
     assert done.returncode == 2 and message in done.stderr
+
+
+def test_interval_that_is_ignored_is_pointed_out(mock):
+    assert "groupInfo ignores -j and -q" in mock.ask("-o groupInfo -g All -j 12:00").stderr
 
 
 def test_percent_in_a_test_is_sent_in_tenths(mock):
