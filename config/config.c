@@ -2,6 +2,7 @@
 
 #include "base/guid.h"
 #include "base/shared.h"
+#include "config/partitions.h"
 #include "config/rules.h"
 
 static const struct config defaults = {
@@ -42,6 +43,12 @@ static const struct config defaults = {
                 .every_minute = USEC_PER_SEC * 24 * 3600,
                 .total = USEC_PER_SEC * 31 * 24 * 3600},
     .fe = {.idle_timeout = 300 * USEC_PER_SEC, .frame_timeout = 10 * USEC_PER_SEC},
+    .manager = {.m_key_protection = 2,
+                .m_key_lease = 60,
+                .sm_key = 1,
+                .sa_key = 1,
+                .prefix = UINT64_C(0xfe80) << 48,
+                .light_sweep_interval = 2 * USEC_PER_SEC},
     .focus_ranks = 20,
     .lease = 3600 * USEC_PER_SEC,
     .max_holds = 16,
@@ -67,6 +74,8 @@ struct config *config_new(void)
     config->admin_uids = g_array_new(false, false, sizeof(uid_t));
     config->admin_gids = g_array_new(false, false, sizeof(gid_t));
     config->fe.administrators = g_ptr_array_new_with_free_func(g_free);
+    config->manager.guid2lid = g_strdup("/var/cache/opensm/guid2lid");
+    config->manager.partitions = partitions_load(NULL, NULL);
     config->subnet_name = g_strdup("ib0");
     config->node_names = g_hash_table_new_full(guid_hash, g_int64_equal, g_free, g_free);
     config->m_keys = g_hash_table_new_full(guid_hash, g_int64_equal, g_free, g_free);
@@ -92,6 +101,8 @@ static void clear_config(void *data)
     g_free(config->fe.ca_certificate);
     g_free(config->fe.crl);
     g_ptr_array_unref(config->fe.administrators);
+    g_free(config->manager.guid2lid);
+    partitions_free(config->manager.partitions);
     g_free(config->subnet_name);
     g_free(config->ports);
     g_free(config->excluded_ports);

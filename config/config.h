@@ -66,6 +66,18 @@ struct history_settings {
     usec_t every_sweep, every_minute, total;
 };
 
+struct manager_settings {
+    bool enabled; /* by the command line alone */
+    uint32_t priority;
+    uint32_t m_key_protection, m_key_lease; /* the lease is in seconds */
+    uint64_t sm_key, sa_key, prefix;
+    usec_t light_sweep_interval;
+    char *guid2lid; /* OpenSM's, to start from */
+    struct partitions *partitions;
+    bool has_sl_to_vl;
+    uint8_t sl_to_vl[16];
+};
+
 /* Groups are numbered: these first, then the site's in the order of the file. */
 enum built_in_group {
     GROUP_ALL,
@@ -120,6 +132,7 @@ struct config {
     usec_t auto_enable;
     uint32_t error_clear; /* clear narrow counters in the device past this many eighths; 0 for never */
 
+    struct manager_settings manager;
     struct history_settings history;
     struct scoring scoring;
     uint32_t focus_ranks;

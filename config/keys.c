@@ -74,15 +74,19 @@ static bool load_file(struct config *config, const xmlNode *element, guid_line_f
     return guid_lines_parse(g_strdelimit(text, ":", ' '), path, take, config, error);
 }
 
+/* Not left to the schema, whose errors quote the value. */
+bool load_hex_secret(const xmlNode *element, uint64_t *number, GError **error)
+{
+    return element == NULL || parse_hex(xml_text(element), number) ||
+           fail_at(element, error, "<%s> must be 0x and up to 16 hex digits", xml_name(element));
+}
+
 bool load_keys(struct config *config, xmlNode *root, GError **error)
 {
     xmlNode *subnet = xml_child(root, "Subnet");
-    const xmlNode *key = xml_child(subnet, "MKey");
 
-    /* Not left to the schema, whose errors quote the value. */
-    if (key != NULL && !parse_hex(xml_text(key), &config->m_key))
-        return fail_at(key, error, "<MKey> must be 0x and up to 16 hex digits");
-    if (!load_file(config, xml_child(subnet, "MKeyFile"), add_key, error) ||
+    if (!load_hex_secret(xml_child(subnet, "MKey"), &config->m_key, error) ||
+        !load_file(config, xml_child(subnet, "MKeyFile"), add_key, error) ||
         !load_file(config, xml_child(subnet, "NeighborsFile"), add_neighbour, error))
         return false;
     if (config->distinct_keys->len > MAX_KEYS_TO_TRY)

@@ -18,7 +18,7 @@ struct config *config_load(const char *path, GError **error)
     config->path = g_strdup(path);
     if (load_settings(config, root, error) && load_groups(config, root, error) &&
         load_node_names(config, root, error) && load_administrators(config, root, error) &&
-        load_keys(config, root, error) && load_fe(config, root, error) &&
+        load_keys(config, root, error) && load_manager(config, root, error) && load_fe(config, root, error) &&
         load_virtual_fabrics(config, root, error))
         return config;
     config_unref(config);

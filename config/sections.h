@@ -11,3 +11,7 @@ bool load_administrators(struct config *config, xmlNode *root, GError **error);
 bool load_fe(struct config *config, xmlNode *root, GError **error);
 bool load_keys(struct config *config, xmlNode *root, GError **error);
 bool load_virtual_fabrics(struct config *config, xmlNode *root, GError **error);
+bool load_manager(struct config *config, xmlNode *root, GError **error);
+
+/* A 64-bit hex number that no error may quote. It leaves `number` alone if `element` is NULL. */
+bool load_hex_secret(const xmlNode *element, uint64_t *number, GError **error);

@@ -45,6 +45,8 @@ struct engine {
     const struct config *config;
     struct local_port *port;
     struct engine_counts counts;
+    engine_listener *listener;
+    void *listener_context;
 
     struct mad_target *first_ready, *last_ready;
     struct job_queue retries, probes;
@@ -255,7 +257,12 @@ static void dispatch(struct engine *engine, struct mad_buffer *buffer, int lengt
     const uint32_t transaction = packet_transaction(buffer);
     struct slot *slot = &engine->slots[transaction % SLOTS];
     struct mad_reply reply;
+    struct mad_incoming incoming;
 
+    if (engine->listener != NULL && packet_incoming(buffer, length, &incoming)) {
+        engine->listener(engine->listener_context, &incoming);
+        return;
+    }
     if (slot->job == NULL || slot->transaction != transaction)
         return;
     const enum packet_verdict verdict = packet_decode(buffer, length, &slot->job->request, &reply);
@@ -281,6 +288,20 @@ static void enforce_deadlines(struct engine *engine)
             attempt_lost(engine, vacate(engine, &engine->slots[i]));
 }
 
+/* Only a request to the SA can be long. It stays queued until it is read whole. */
+static void receive_long(struct engine *engine, int length)
+{
+    g_autofree void *buffer = g_malloc0(sizeof(struct mad_buffer) + (size_t)length);
+
+    if (umad_recv(engine->port->perf.descriptor, buffer, &length, 1) >= 0)
+        dispatch(engine, buffer, length);
+}
+
+static bool listens(const struct engine *engine)
+{
+    return engine->listener != NULL && engine->port != NULL;
+}
+
 /* Sends what the windows allow, then handles one reply, waiting at most `patience` for it. */
 static void step(struct engine *engine, usec_t patience)
 {
@@ -288,17 +309,20 @@ static void step(struct engine *engine, usec_t patience)
     int length = MAD_PACKET_SIZE;
 
     fill_windows(engine);
-    if (engine->free_slot_count == SLOTS)
+    if (engine->free_slot_count == SLOTS && !listens(engine))
         return;
     const int result =
         local_port_receive(engine->port, &buffer, &length, (int)MAX(patience / USEC_PER_MSEC, 1));
-    const bool failed = result < 0 && result != -ETIMEDOUT && errno != EINTR && errno != EAGAIN;
+    const bool failed =
+        result < 0 && result != -ETIMEDOUT && result != -ENOSPC && errno != EINTR && errno != EAGAIN;
 
     engine->now = engine->clock->steady();
     if (failed)
         engine_attach(engine, NULL);
     else if (result >= 0)
         dispatch(engine, &buffer, length);
+    else if (result == -ENOSPC)
+        receive_long(engine, length);
     if (engine->now >= engine->next_deadline_check)
         enforce_deadlines(engine);
 }
@@ -353,6 +377,19 @@ struct local_port *engine_port(const struct engine *engine)
     return engine->port;
 }
 
+void engine_listen(struct engine *engine, engine_listener *listener, void *context)
+{
+    engine->listener = listener;
+    engine->listener_context = context;
+}
+
+void engine_send(struct engine *engine, const struct mad_peer *to, const void *mad, size_t length,
+                 bool expects_answer)
+{
+    if (engine->port != NULL)
+        packet_send(engine->port, to, mad, length, expects_answer);
+}
+
 void engine_submit(struct engine *engine, const struct mad_request *request)
 {
     struct mad_job *job = new_job(engine);
@@ -381,9 +418,10 @@ void engine_finish(struct engine *engine)
 bool engine_serve(struct engine *engine, usec_t span)
 {
     engine->now = engine->clock->steady();
-    for (const usec_t end = engine->now + span; engine->background > 0 && engine->now < end;)
+    for (const usec_t end = engine->now + span;
+         (engine->background > 0 || listens(engine)) && engine->now < end;)
         step(engine, end - engine->now);
-    return engine->background > 0;
+    return engine->background > 0 || listens(engine);
 }
 
 struct engine_counts engine_counts(const struct engine *engine)

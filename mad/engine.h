@@ -33,7 +33,15 @@ void engine_submit(struct engine *engine, const struct mad_request *request);
 /* Runs until only background requests are left. */
 void engine_finish(struct engine *engine);
 
-/* Serves background requests for up to `span`. Returns whether any are left. */
+/* Has others' requests handed to `listener` whenever the engine runs. The listener must not run it. */
+typedef void engine_listener(void *context, const struct mad_incoming *request);
+void engine_listen(struct engine *engine, engine_listener *listener, void *context);
+
+/* Sends a whole message of a class that the port serves, outside all windows. Nothing comes back. */
+void engine_send(struct engine *engine, const struct mad_peer *to, const void *mad, size_t length,
+                 bool expects_answer);
+
+/* Serves background requests, and a listener, for up to `span`. Returns whether there is more to wait for. */
 bool engine_serve(struct engine *engine, usec_t span);
 
 struct engine_counts engine_counts(const struct engine *engine);

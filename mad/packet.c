@@ -6,6 +6,8 @@
 #define DATA_OFFSET 64 /* of the attribute, in SMPs and PerfMgt alike */
 #define PERMISSIVE_LID 0xffff
 #define QP_MASK 0xffffff
+#define REPORT_TIMEOUT_MS 200
+#define REPORT_RETRIES 3
 
 static void encode_route(struct umad_smp *smp, const struct mad_request *request)
 {
@@ -95,4 +97,41 @@ enum packet_verdict packet_decode(struct mad_buffer *buffer, int length, const s
     reply->status = status;
     reply->data = (const uint8_t *)header + DATA_OFFSET;
     return PACKET_REPLY;
+}
+
+bool packet_incoming(void *buffer, int length, struct mad_incoming *incoming)
+{
+    const struct umad_hdr *header = umad_get_mad(buffer);
+    const ib_mad_addr_t *from = umad_get_mad_addr(buffer);
+
+    if (length < (int)sizeof *header || (header->method & UMAD_METHOD_RESP_MASK) != 0 ||
+        umad_status(buffer) != 0)
+        return false;
+    *incoming = (struct mad_incoming){
+        .sender = {{.lid = be16toh(from->lid), .qp = be32toh(from->qpn), .service_level = from->sl},
+                   (uint16_t)umad_get_pkey(buffer)},
+        .mad = (const uint8_t *)header,
+        .length = (size_t)length,
+    };
+    return true;
+}
+
+/* A failure needs no handling: the asker repeats, and a dead port shows at the next receive. */
+void packet_send(const struct local_port *port, const struct mad_peer *to, const void *mad, size_t length,
+                 bool expects_answer)
+{
+    const uint8_t class = ((const struct umad_hdr *)mad)->mgmt_class;
+    const bool is_sa = class == UMAD_CLASS_SUBN_ADM;
+    const enum served_class smp_class = class == CLASS_DIRECTED_SMP ? SERVED_DIRECTED : SERVED_ROUTED;
+    const struct local_channel *channel = &port->served[is_sa ? SERVED_SA : smp_class];
+    g_autofree void *buffer = g_malloc0(umad_size() + MAX(length, MAD_PACKET_SIZE));
+
+    if (!channel->serves)
+        return;
+    memcpy(umad_get_mad(buffer), mad, length);
+    umad_set_addr(buffer, class == CLASS_DIRECTED_SMP ? PERMISSIVE_LID : to->address.lid, (int)to->address.qp,
+                  to->address.service_level, is_sa ? (int)UMAD_QKEY : 0);
+    umad_set_pkey(buffer, to->pkey_index);
+    umad_send(channel->descriptor, channel->agent, buffer, (int)length,
+              expects_answer ? REPORT_TIMEOUT_MS : 0, expects_answer || is_sa ? REPORT_RETRIES : 0);
 }

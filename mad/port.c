@@ -7,6 +7,7 @@
 #include <infiniband/umad.h>
 #include <infiniband/umad_types.h>
 #include <poll.h>
+#include <unistd.h>
 
 #define FULL_MEMBER 0x8000
 #define MANAGEMENT_PARTITION 0x7fff
@@ -62,7 +63,7 @@ struct local_port *local_port_open(const struct local_choice *choice, GError **e
     struct local_port *port = g_new0(struct local_port, 1);
 
     port->choice = *choice;
-    port->perf.descriptor = port->smp.descriptor = -1;
+    port->issm = port->perf.descriptor = port->smp.descriptor = -1;
     if (!open_channels(port, error)) {
         local_port_close(port);
         return NULL;
@@ -75,6 +76,8 @@ void local_port_close(struct local_port *port)
 {
     if (port == NULL)
         return;
+    if (port->issm >= 0)
+        close(port->issm);
     if (port->smp.descriptor >= 0 && port->smp.descriptor != port->perf.descriptor)
         umad_close_port(port->smp.descriptor);
     if (port->perf.descriptor >= 0)

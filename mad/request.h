@@ -4,8 +4,10 @@
 #include "base/clock.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #define MAD_MAX_HOPS 63
+#define MAD_PACKET_SIZE 256
 
 enum mad_class {
     CLASS_PERF = 0x04,
@@ -89,3 +91,15 @@ static inline bool mad_unsupported(const struct mad_reply *reply)
 {
     return reply->outcome == MAD_REJECTED && (reply->status & 0x001c) != 0;
 }
+
+/* Somebody who sent us a request, or is to get one. */
+struct mad_peer {
+    struct mad_address address; /* its `pkey` is unused */
+    uint16_t pkey_index;
+};
+
+struct mad_incoming {
+    struct mad_peer sender;
+    const uint8_t *mad; /* at least its common header; valid during the call only */
+    size_t length;
+};

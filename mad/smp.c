@@ -27,6 +27,7 @@ bool smp_node_info(const uint8_t *data, struct node_info *info)
         .system_guid = field64(data, IB_NODE_SYSTEM_GUID_F),
         .port_guid = field64(data, IB_NODE_PORT_GUID_F),
         .vendor = field(data, IB_NODE_VENDORID_F),
+        .revision = field(data, IB_NODE_REVISION_F),
         .device = (uint16_t)field(data, IB_NODE_DEVID_F),
         .partition_cap = (uint16_t)field(data, IB_NODE_PARTITION_CAP_F),
         .type = (uint8_t)field(data, IB_NODE_TYPE_F),
@@ -116,4 +117,18 @@ const char *link_state_name(enum link_state state)
     static const char *const names[] = {"unknown", "down", "init", "armed", "active"};
 
     return names[state];
+}
+
+const char *manager_state_name(enum manager_state state)
+{
+    static const char *const names[] = {"inactive", "discovering", "standby", "master"};
+
+    return state <= MANAGER_MASTER ? names[state] : "unknown";
+}
+
+uint8_t smp_data_vls(uint32_t code)
+{
+    static const uint8_t counts[] = {0, 1, 2, 4, 8, 15};
+
+    return code < G_N_ELEMENTS(counts) ? counts[code] : 0;
 }

@@ -12,9 +12,13 @@
 enum smp_attribute {
     SMP_NODE_DESCRIPTION = 0x0010,
     SMP_NODE_INFO = 0x0011,
+    SMP_SWITCH_INFO = 0x0012,
     SMP_PORT_INFO = 0x0015,
     SMP_PKEY_TABLE = 0x0016,
     SMP_SL_TO_VL = 0x0017,
+    SMP_VL_ARBITRATION = 0x0018,
+    SMP_LINEAR_TABLE = 0x0019,
+    SMP_MULTICAST_TABLE = 0x001b,
     SMP_SM_INFO = 0x0020,
     SMP_PORT_INFO_EXTENDED = 0x0033,
     SMP_MELLANOX_PORT_INFO = 0xff90,
@@ -56,7 +60,7 @@ enum fec_mode {
 
 struct node_info {
     uint64_t guid, system_guid, port_guid;
-    uint32_t vendor;
+    uint32_t vendor, revision;
     uint16_t device, partition_cap;
     uint8_t type, port_count, arrival_port;
 };
@@ -88,3 +92,7 @@ bool smp_is_fdr10(const uint8_t *mellanox_port_info);
 /* "adapter", "switch" or "router"; "down", "init", "armed" or "active". */
 const char *node_type_name(enum node_type type);
 const char *link_state_name(enum link_state state);
+const char *manager_state_name(enum manager_state state);
+
+/* From the code in VLCap or OperationalVLs; 0 if it means nothing. */
+uint8_t smp_data_vls(uint32_t code);

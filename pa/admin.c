@@ -170,12 +170,11 @@ void admin_publish(void *context, const struct image *image, const struct sweep_
     struct snapshot *live = &admin->live;
 
     live->status = *status;
-    if (image != NULL)
-        history_add(admin->history, image);
-    /* Renewals and expiries are saved only now. */
-    save(admin);
     if (image == NULL)
         return;
+    history_add(admin->history, image);
+    /* Renewals and expiries are saved only now. */
+    save(admin);
     report_unref(live->report);
     live->report = report;
     ring_unref(live->ring);

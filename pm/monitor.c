@@ -31,6 +31,16 @@ static usec_t next_start(const struct monitor *monitor)
     return monitor->last_start + (monitor->sweep_wanted ? SWEEP_INTERVAL_MIN : monitor->orders.interval);
 }
 
+/* What the subnet manager does should not wait for the next sweep to show. */
+static bool idle(struct monitor *monitor, struct sweeper *sweeper, usec_t span)
+{
+    const bool more = sweeper_idle(sweeper, span);
+
+    if (sweeper_status(sweeper)->manager.managing)
+        monitor->listener.publish(monitor->listener.context, NULL, sweeper_status(sweeper));
+    return more;
+}
+
 /* Returns false when told to stop. */
 static bool wait_for_turn(struct monitor *monitor, struct sweeper *sweeper)
 {
@@ -42,7 +52,7 @@ static bool wait_for_turn(struct monitor *monitor, struct sweeper *sweeper)
             return !monitor->stopping;
         if (probing) {
             g_clear_pointer(&locker, g_mutex_locker_free);
-            probing = sweeper_idle(sweeper, MIN(left, PROBE_WAIT));
+            probing = idle(monitor, sweeper, MIN(left, PROBE_WAIT));
         } else {
             g_cond_wait_until(&monitor->wake, &monitor->lock, g_get_monotonic_time() + left);
         }

@@ -9,7 +9,7 @@ struct monitor;
 struct monitor_listener {
     /* Before the first sweep. Returns a reference to the last image of an earlier run, or NULL. */
     const struct image *(*resume)(void *context);
-    /* After each attempt to sweep. `image` is NULL if there is none yet. */
+    /* After each attempt to sweep. `image` is NULL if there is no new one. */
     void (*publish)(void *context, const struct image *image, const struct sweep_status *status);
     void *context;
 };

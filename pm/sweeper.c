@@ -27,6 +27,8 @@ struct sweeper *sweeper_new(const struct clock *clock, const struct config *conf
     sweep->config = config_ref(config);
     sweep->engine = engine_new(clock, config);
     sweep->subnet = subnet_new(sweep->engine, sweeper->ids, clock, config);
+    if (config->manager.enabled)
+        subnet_manage(sweep->subnet, state_directory);
     devices_init(sweep);
     return sweeper;
 }
@@ -81,6 +83,9 @@ static void keep_port_open(struct sweeper *sweeper, GError **error)
 
     if (found && open != NULL && memcmp(&choice, &open->choice, sizeof choice) == 0)
         return;
+    /* A manager whose link is down keeps its port, and so its role, until a better one turns up. */
+    if (!found && open != NULL && open->issm >= 0)
+        return;
     engine_attach(sweep->engine, NULL);
     if (found)
         engine_attach(sweep->engine, local_port_open(&choice, error));
@@ -127,9 +132,12 @@ static char *describe_state(const struct sweep *sweep, const GError *error)
     };
     const struct local_port *port = engine_port(sweep->engine);
     const enum subnet_health health = subnet_health(sweep->subnet);
+    const struct sm_status *manager = subnet_manager_status(sweep->subnet);
 
     if (port == NULL)
         return g_strdup(error != NULL ? error->message : "no device: the adapter failed or was removed");
+    if (manager != NULL && manager->problem[0] != '\0')
+        return g_strdup(manager->problem);
     if (health == SUBNET_OK && nobody_answers(sweep->previous))
         return g_strdup_printf("no answer: no device answers counter requests from %s port %d; is it a full "
                                "member of the default partition?",
@@ -138,6 +146,14 @@ static char *describe_state(const struct sweep *sweep, const GError *error)
         return g_strdup("ok");
     return g_strdup_printf("%s %s port %d%s", phrases[health].before, port->choice.perf.adapter,
                            port->choice.perf.number, phrases[health].after);
+}
+
+static void copy_manager_status(struct sweeper *sweeper)
+{
+    const struct sm_status *status = subnet_manager_status(sweeper->sweep.subnet);
+
+    if (status != NULL)
+        sweeper->status.manager = *status;
 }
 
 static void update_state(struct sweeper *sweeper, const GError *error)
@@ -221,6 +237,7 @@ const struct image *sweeper_sweep(struct sweeper *sweeper, const struct sweep_or
         read_fabric(sweep);
         finish_draft(sweeper, reading_began);
     }
+    copy_manager_status(sweeper);
     update_state(sweeper, error);
     return sweeper->ever_opened ? sweep->previous : NULL;
 }
@@ -232,5 +249,9 @@ const struct sweep_status *sweeper_status(const struct sweeper *sweeper)
 
 bool sweeper_idle(struct sweeper *sweeper, usec_t span)
 {
-    return engine_serve(sweeper->sweep.engine, span);
+    const bool more = engine_serve(sweeper->sweep.engine, span);
+
+    subnet_tend(sweeper->sweep.subnet);
+    copy_manager_status(sweeper);
+    return more;
 }

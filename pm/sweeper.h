@@ -4,6 +4,7 @@
 #include "config/config.h"
 #include "pm/image.h"
 #include "pm/orders.h"
+#include "sm/status.h"
 
 #define STATE_SIZE 256
 
@@ -13,6 +14,7 @@ struct sweeper;
 struct sweep_status {
     char state[STATE_SIZE]; /* "ok", or what is wrong */
     uint64_t count, timeouts, overruns;
+    struct sm_status manager;
 };
 
 /* `state_directory` may be NULL, to remember nothing. */
@@ -32,5 +34,8 @@ const struct image *sweeper_sweep(struct sweeper *sweeper, const struct sweep_or
 
 const struct sweep_status *sweeper_status(const struct sweeper *sweeper);
 
-/* Between sweeps: waits up to `span` for probes of silent devices. Returns whether any are still out. */
+/*
+ * Between sweeps: waits up to `span` for probes of silent devices, and does a subnet manager's work.
+ * Returns whether it wants to be called again.
+ */
 bool sweeper_idle(struct sweeper *sweeper, usec_t span);

@@ -27,6 +27,9 @@ static const struct family *const families[FAMILY_COUNT] = {
     [FAMILY_VF] = &vf_family,
     [FAMILY_VF_FOCUS] = &vf_focus_family,
     [FAMILY_LANE_FOCUS] = &lane_focus_family,
+    [FAMILY_SM] = &sm_family,
+    [FAMILY_MANAGER] = &manager_family,
+    [FAMILY_STUCK] = &stuck_family,
 };
 
 static char *fill_in(const char *pattern, const char *word)

@@ -113,7 +113,8 @@ static void show_holdings(const struct holdings *holdings, bool holds, GString *
 
 static void show_status(const struct view *view, GString *text)
 {
-    g_string_append_printf(text, "%s; observing every ", view->snapshot->status.state);
+    g_string_append_printf(text, "%s; %s every ", view->snapshot->status.state,
+                           view->snapshot->status.manager.managing ? "managing, and sweeping" : "observing");
     show_interval(view, text);
     g_string_append(text, "; sets: ");
     show_sets(view, text);

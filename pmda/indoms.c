@@ -341,6 +341,39 @@ static bool image_name(const struct view *view, uint32_t id, char *name)
     return instance_image(view, id).to != NULL;
 }
 
+const struct topo_manager *instance_manager(const struct view *view, uint32_t id)
+{
+    for (uint32_t i = 0; i < view->topology->manager_count; i++)
+        if (view->topology->managers[i].port == id)
+            return &view->topology->managers[i];
+    return NULL;
+}
+
+static void list_managers(const struct view *view, GArray *ids)
+{
+    for (uint32_t i = 0; i < view->topology->manager_count; i++)
+        add_id(ids, view->topology->managers[i].port);
+    g_array_sort(ids, compare_ids);
+}
+
+static bool manager_name(const struct view *view, uint32_t id, char *name)
+{
+    return instance_manager(view, id) != NULL && port_name(view, id, name);
+}
+
+static void list_stuck(const struct view *view G_GNUC_UNUSED, GArray *ids)
+{
+    for (uint32_t place = 1; place <= STUCK_PORTS_LISTED; place++)
+        add_id(ids, place);
+}
+
+static bool stuck_name(const struct view *view G_GNUC_UNUSED, uint32_t id, char *name)
+{
+    if (name != NULL)
+        g_snprintf(name, INSTANCE_NAME_SIZE, "%u", id);
+    return id >= 1 && id <= STUCK_PORTS_LISTED;
+}
+
 const struct indom indoms[INDOM_COUNT] = {
     [INDOM_PORT] = {"port", "every cabled port, and those that went down lately",
                     "Named by node GUID, port number and node name, as in\n"
@@ -375,6 +408,11 @@ const struct indom indoms[INDOM_COUNT] = {
                   vf_name, NULL, label_vf},
     [INDOM_VF_RANK] = {"virtual fabric and rank", "the places in each virtual fabric's focus lists",
                        "Named as in \"Default/1\".", list_vf_ranks, vf_rank_name, NULL, label_vf_rank},
+    [INDOM_MANAGER] = {"subnet manager", "the subnet managers that answer",
+                       "Each is named as its port is; one on a switch as that switch's first port.",
+                       list_managers, manager_name, NULL, label_port},
+    [INDOM_STUCK] = {"place in the list of stuck ports", "the places 1 to 20",
+                     "One that is not used has no value.", list_stuck, stuck_name, NULL, NULL},
 };
 
 GArray *indom_list(const struct indom *indom, const struct view *view)

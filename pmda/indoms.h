@@ -22,6 +22,8 @@ enum indom_kind {
     INDOM_HOLD,
     INDOM_VF,
     INDOM_VF_RANK,
+    INDOM_MANAGER,
+    INDOM_STUCK,
     INDOM_COUNT
 };
 
@@ -60,6 +62,7 @@ int instance_group(const struct view *view, uint32_t id);
 int instance_vf(const struct view *view, uint32_t id);
 const struct holding *instance_query(const struct view *view, uint32_t id);
 const struct holding *instance_hold(const struct view *view, uint32_t id);
+const struct topo_manager *instance_manager(const struct view *view, uint32_t id);
 struct interval instance_image(const struct view *view, uint32_t id);
 
 int compare_ids(const void *first, const void *second);

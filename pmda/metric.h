@@ -71,6 +71,9 @@ enum family_id {
     FAMILY_VF,
     FAMILY_VF_FOCUS,
     FAMILY_LANE_FOCUS,
+    FAMILY_SM,
+    FAMILY_MANAGER,
+    FAMILY_STUCK,
     FAMILY_COUNT
 };
 
@@ -86,7 +89,8 @@ struct family {
 
 extern const struct family agent_family, topology_family, port_family, counter_family, node_family,
     group_family, focus_family, query_family, query_rank_family, image_family, vl_family, config_family,
-    control_family, hold_family, history_family, vf_family, vf_focus_family, lane_focus_family;
+    control_family, hold_family, history_family, vf_family, vf_focus_family, lane_focus_family, sm_family,
+    manager_family, stuck_family;
 
 metric_variants category_variants, select_variants, vf_select_variants, rate_variants;
 

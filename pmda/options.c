@@ -13,7 +13,7 @@ static pmLongOptions long_options[] = {
     {"config", 1, 'c', "FILE", "read FILE [default $PCP_SYSCONF_DIR/fabric/fabric.xml, if it exists]"},
     {"state", 1, 's', "DIR", "keep the history in DIR [default $PCP_VAR_DIR/fabric]"},
     {"interval", 1, 't', "TIME", "sweep this often, from 0.1 seconds [default 10 seconds]"},
-    {"mode", 1, 'm', "MODE", "observe, which changes nothing on the fabric [default]"},
+    {"mode", 1, 'm', "MODE", "observe, which changes nothing on the fabric [default], or manage"},
     {"check", 0, 'C', NULL, "check the configuration and exit"},
     PMOPT_HELP,
     PMDA_OPTIONS_END,
@@ -52,8 +52,9 @@ static bool take_option(struct options *options, int letter, const char *argumen
     case 't':
         return options_parse_interval(argument, &options->interval, error);
     case 'm':
-        return strcmp(argument, "observe") == 0 ||
-               fail(error, ERROR_INVALID, "unknown mode \"%s\"; this version can only observe", argument);
+        options->manage = strcmp(argument, "manage") == 0;
+        return options->manage || strcmp(argument, "observe") == 0 ||
+               fail(error, ERROR_INVALID, "unknown mode \"%s\"; try observe or manage", argument);
     default:
         options->check_only = true;
         return true;
@@ -96,6 +97,8 @@ const struct config *options_load_config(const struct options *options, GError *
         !options->config_required && access(options->config_file, F_OK) != 0 && errno == ENOENT;
     struct config *config = absent ? config_new() : config_load(options->config_file, error);
 
+    if (config != NULL)
+        config->manager.enabled = options->manage;
     if (config != NULL && options->interval != 0)
         config->sweep_interval = options->interval;
     return config;

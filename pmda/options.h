@@ -10,7 +10,7 @@ struct options {
     char *config_file;
     bool config_required; /* it was named, and is not just the default */
     usec_t interval;      /* 0 if not given */
-    bool check_only;
+    bool check_only, manage;
 };
 
 /* Exits on bad usage. */

@@ -97,6 +97,24 @@
     </ShortTermHistory>
   </Pm>
 
+  <!-- The subnet manager, which runs only with "-m manage". -->
+  <Sm>
+    <Priority>0</Priority>
+    <!-- Seconds between looks for changes whose traps were lost. -->
+    <SweepInterval>2</SweepInterval>
+    <SubnetPrefix>0xfe80000000000000</SubnetPrefix>
+    <SMKey>0x1</SMKey>
+    <SAKey>0x1</SAKey>
+    <!-- For ports that <Subnet> gives an M_Key. -->
+    <MKeyProtection>2</MKeyProtection>
+    <MKeyLease>60</MKeyLease>
+    <Guid2Lid>/var/cache/opensm/guid2lid</Guid2Lid>
+    <!--
+    <Partitions>/etc/opensm/partitions.conf</Partitions>
+    <SLToVL>0,1,2,3,0,1,2,3</SLToVL>
+    -->
+  </Sm>
+
   <!-- The subnet's name, as a group and as a label. -->
   <Subnet Name="ib0">
     <!-- The local ports to choose from, and never to use. By default the first active one is taken. -->

@@ -36,7 +36,9 @@ static void on_answer(const struct mad_request *request, const struct mad_reply 
     if (reply->outcome == MAD_ANSWERED) {
         const struct sm_info info = smp_sm_info(reply->data);
 
-        note_activity(subnet, manager, &info);
+        /* Our own manager changes the model with the LIDs. */
+        if (port != subnet->local || subnet->sm == NULL)
+            note_activity(subnet, manager, &info);
         subnet->stale |= info.state != manager->info.state || info.priority != manager->info.priority;
         *manager = (struct manager){.info = info, .known = true};
     } else {
@@ -81,16 +83,21 @@ void managers_ask(struct subnet *subnet)
         }
 }
 
+bool manager_is_expected(const struct port *holder)
+{
+    return is_manager(holder) && holder->manager.misses < MISSES_UNTIL_DEAD;
+}
+
 bool manager_answers(const struct port *holder)
 {
-    return is_manager(holder) && holder->manager.known && holder->manager.misses < MISSES_UNTIL_DEAD;
+    return manager_is_expected(holder) && holder->manager.known;
 }
 
 bool managers_alive(const struct subnet *subnet)
 {
     FOR_EACH_NODE (node, subnet)
         FOR_EACH_PORT (port, node) {
-            if (is_manager(port) && port->manager.misses < MISSES_UNTIL_DEAD)
+            if (manager_is_expected(port))
                 return true;
             if (is_switch(node))
                 break;

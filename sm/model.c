@@ -6,6 +6,7 @@ static void free_port(void *object)
     struct port *port = object;
 
     g_free(port->pkeys);
+    g_free(port->record);
     g_free(port);
 }
 
@@ -65,6 +66,7 @@ void model_free_node(void *object)
 {
     struct node *node = object;
 
+    sm_free_switch_record(node->record);
     g_ptr_array_unref(node->ports);
     g_free(node);
 }
@@ -89,6 +91,7 @@ void model_link(struct port *a, struct port *b)
 
 static void cut(struct port *port, usec_t now)
 {
+    sm_forget_port(port->node->subnet->sm, port);
     port->peer = NULL;
     port->mute = false;
     port->unlinked_at = now;
@@ -218,6 +221,8 @@ void model_expire(struct subnet *subnet)
             link = &node->next;
         } else {
             *link = node->next;
+            if (subnet->sm != NULL)
+                sm_forget_node(subnet->sm, node);
             g_hash_table_remove(subnet->by_guid, &node->info.guid);
         }
     }

@@ -23,7 +23,8 @@ struct port {
     struct port *peer;      /* NULL unless linked */
     struct port *last_peer; /* NULL unless listed */
     struct port_info info;
-    struct manager manager; /* if it holds a LID and has IsSM */
+    struct port_record *record; /* only when managing */
+    struct manager manager;     /* if it holds a LID and has IsSM */
     uint64_t guid;
     uint16_t *pkeys; /* as on the wire */
     uint8_t pkey_blocks;
@@ -52,6 +53,7 @@ struct node {
     struct subnet *subnet;
     struct node *next;
     struct node_info info;
+    struct switch_record *record; /* only when managing */
     char description[NODE_NAME_SIZE];
     GPtrArray *ports; /* by number, from 0; never shrinks */
     uint32_t id, serial;
@@ -69,6 +71,7 @@ struct node {
 struct subnet {
     struct engine *engine;
     struct ids *ids;
+    struct sm *sm; /* NULL when observing */
     const struct clock *clock;
     const struct config *config;
 
@@ -86,6 +89,7 @@ struct subnet {
     uint32_t wary_until; /* the last sweep that checks every LID and empty port */
     uint64_t changes;
     bool work_waiting, stale; /* something is wanted; `topology` is out of date */
+    bool unpublished;         /* `stale` was set, and the manager has taken note */
     bool distrusted, local_answers, lids_moved, out_of_ids, may_have_mute;
 };
 
@@ -123,6 +127,27 @@ static inline bool has_own_route(const struct port *port)
 {
     return is_switch(port->node) || port == port->node->subnet->local;
 }
+
+static inline bool subnet_in_touch(const struct subnet *subnet)
+{
+    return subnet->local_answers && !subnet->distrusted;
+}
+
+/* subnet.c: tells the manager if the model has changed since the last call. */
+void subnet_note_changes(struct subnet *subnet);
+
+/* manage.c */
+struct sm *sm_new(struct subnet *subnet, const char *state_directory);
+void sm_free(struct sm *sm);
+void sm_tend(struct sm *sm);
+void sm_reconfigure(struct sm *sm);
+const struct sm_status *sm_status(const struct sm *sm);
+void sm_note_change(struct sm *sm);
+void sm_note_port_info(struct port *port, const uint8_t *data);
+/* Its link is gone, or our knowledge of it. */
+void sm_forget_port(struct sm *sm, struct port *port);
+void sm_forget_node(struct sm *sm, struct node *node);
+void sm_free_switch_record(struct switch_record *record);
 
 /* model.c */
 struct node *model_node(struct subnet *subnet, const struct node_info *info);
@@ -163,6 +188,7 @@ void glance_probe_mute(struct subnet *subnet);
 /* pkeys.c */
 void pkeys_read(struct port *port);
 void pkeys_glance(struct port *port);
+void pkeys_record(struct port *port, uint32_t block, const uint8_t *data);
 /* What an earlier run knew stands until the table can be read. */
 void pkeys_remember(struct port *port, const struct topo_membership *memberships, uint32_t count);
 /* Appends the port's struct topo_membership records. */
@@ -171,6 +197,8 @@ void pkeys_list(const struct port *port, GArray *memberships);
 /* managers.c */
 void managers_ask(struct subnet *subnet);
 bool managers_alive(const struct subnet *subnet);
+/* It has IsSM, and has not been given up on. */
+bool manager_is_expected(const struct port *holder);
 bool manager_answers(const struct port *holder);
 
 /* publish.c */

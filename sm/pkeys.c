@@ -18,7 +18,7 @@ static bool may_go_on(const struct port *port, uint32_t block, const uint8_t *da
            memcmp(data + sizeof empty, empty, sizeof empty) != 0;
 }
 
-static void record(struct port *port, uint32_t block, const uint8_t *data)
+void pkeys_record(struct port *port, uint32_t block, const uint8_t *data)
 {
     if (same_block(port, block, data))
         return;
@@ -49,7 +49,7 @@ static void on_block(const struct mad_request *request, const struct mad_reply *
 
     if (reply->outcome != MAD_ANSWERED)
         return;
-    record(port, request->modifier, reply->data);
+    pkeys_record(port, request->modifier, reply->data);
     if (request->modifier + 1 < port->pkey_blocks || may_go_on(port, request->modifier, reply->data))
         ask(port, request->operation, request->modifier + 1, ATTEMPTS);
 }

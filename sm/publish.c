@@ -65,7 +65,7 @@ static uint8_t *count_claims(const struct subnet *subnet)
 
 static void describe_link(const struct port *port, struct topo_port *out)
 {
-    static const uint8_t data_vls[16] = {0, 1, 2, 4, 8, 15};
+
     /* Either end tells the link's rate, so one that cannot be asked costs nothing. */
     const bool trust_peer = !route_reaches(port) || port->info.state == LINK_DOWN ||
                             (port->peer->asked > port->asked && port->peer->failures == 0);
@@ -78,7 +78,7 @@ static void describe_link(const struct port *port, struct topo_port *out)
         (uint8_t)rate_speed(&source->info, &holder_of(source)->info, port->fdr10 || port->peer->fdr10);
     out->capacity = rate_capacity(out->speed, out->lanes);
     out->mtu = source->info.mtu;
-    out->data_vls = data_vls[source->info.operational_vls];
+    out->data_vls = smp_data_vls(source->info.operational_vls);
 }
 
 static struct topo_port describe_port(const struct port *port, const uint8_t *claims)

@@ -20,8 +20,33 @@ struct subnet *subnet_new(struct engine *engine, struct ids *ids, const struct c
     return subnet;
 }
 
+void subnet_manage(struct subnet *subnet, const char *state_directory)
+{
+    subnet->sm = sm_new(subnet, state_directory);
+}
+
+void subnet_tend(struct subnet *subnet)
+{
+    if (subnet->sm != NULL && subnet->sweep > 0)
+        sm_tend(subnet->sm);
+}
+
+const struct sm_status *subnet_manager_status(const struct subnet *subnet)
+{
+    return subnet->sm != NULL ? sm_status(subnet->sm) : NULL;
+}
+
+void subnet_note_changes(struct subnet *subnet)
+{
+    if (subnet->stale && subnet->sm != NULL)
+        sm_note_change(subnet->sm);
+    subnet->unpublished |= subnet->stale;
+    subnet->stale = false;
+}
+
 void subnet_free(struct subnet *subnet)
 {
+    sm_free(subnet->sm);
     topology_unref(subnet->topology);
     topology_unref(subnet->remembered);
     config_unref(subnet->config);
@@ -36,6 +61,8 @@ void subnet_configure(struct subnet *subnet, const struct config *config)
     config_unref(subnet->config);
     subnet->config = config;
     subnet->stale = true;
+    if (subnet->sm != NULL)
+        sm_reconfigure(subnet->sm);
 }
 
 static bool ids_agree(struct ids *ids, const struct topology *topology)
@@ -68,11 +95,6 @@ void subnet_resume(struct subnet *subnet, const struct topology *earlier)
 void subnet_distrust(struct subnet *subnet)
 {
     subnet->distrusted = true;
-}
-
-static bool in_touch(const struct subnet *subnet)
-{
-    return subnet->local_answers && !subnet->distrusted;
 }
 
 static bool locally_active(const struct subnet *subnet)
@@ -114,7 +136,8 @@ void subnet_begin(struct subnet *subnet)
         survey(subnet);
     }
     subnet->lids_moved &= !looks_at_everything;
-    if (!in_touch(subnet))
+    subnet_tend(subnet);
+    if (!subnet_in_touch(subnet))
         return;
     /* Checking before the counters are read, as well as after, spares reading through stale LIDs. */
     if (subnet->lids_moved || subnet->wary_until > subnet->sweep)
@@ -195,12 +218,12 @@ void subnet_verify(struct subnet *subnet, uint32_t id, bool silent)
 
 bool subnet_lids_in_doubt(const struct subnet *subnet)
 {
-    return subnet->sweep <= subnet->wary_until || !in_touch(subnet);
+    return subnet->sweep <= subnet->wary_until || !subnet_in_touch(subnet);
 }
 
 bool subnet_confirmed(const struct subnet *subnet, uint32_t id)
 {
-    return in_touch(subnet) && holder_of(listed_port(subnet, id))->confirmed;
+    return subnet_in_touch(subnet) && holder_of(listed_port(subnet, id))->confirmed;
 }
 
 bool subnet_verified(const struct subnet *subnet, uint32_t id)
@@ -213,17 +236,17 @@ void subnet_settle(struct subnet *subnet)
     engine_finish(subnet->engine);
     const uint32_t wary_before = subnet->wary_until;
 
-    if (in_touch(subnet))
+    if (subnet_in_touch(subnet))
         survey(subnet);
     subnet->lids_moved |= subnet->wary_until > wary_before;
     /* One LID that changed hands starts a chain of any length. Checking them all follows it. */
-    if (in_touch(subnet) && subnet->lids_moved)
+    if (subnet_in_touch(subnet) && subnet->lids_moved)
         check_every_lid(subnet);
 }
 
 void subnet_follow(struct subnet *subnet)
 {
-    if (!in_touch(subnet))
+    if (!subnet_in_touch(subnet))
         return;
     managers_ask(subnet);
     glance_in_turn(subnet);
@@ -237,11 +260,12 @@ const struct topology *subnet_topology(struct subnet *subnet)
     /* An empty one would be stored, and the next run would know nothing of the fabric. */
     if (subnet->remembered != NULL)
         return subnet->remembered;
-    if (subnet->stale) {
+    subnet_note_changes(subnet);
+    if (subnet->unpublished) {
         const struct topology *old = subnet->topology;
 
         subnet->topology = publish_topology(subnet);
-        subnet->stale = false;
+        subnet->unpublished = false;
         topology_unref(old);
     }
     return subnet->topology;
@@ -249,7 +273,8 @@ const struct topology *subnet_topology(struct subnet *subnet)
 
 bool subnet_can_be_read(const struct subnet *subnet)
 {
-    return in_touch(subnet) && subnet->local->failures == 0 && !subnet->local->mute && locally_active(subnet);
+    return subnet_in_touch(subnet) && subnet->local->failures == 0 && !subnet->local->mute &&
+           locally_active(subnet);
 }
 
 enum subnet_health subnet_health(const struct subnet *subnet)

@@ -1,5 +1,6 @@
 /*
- * Discovers one subnet and follows its changes, with Gets only. One thread uses it.
+ * Discovers one subnet and follows its changes, with Gets only unless it is told to manage. One thread uses
+ * it.
  *
  * Each sweep calls subnet_begin(), reads the counters, passes on what they suggest about links and
  * LIDs, and calls subnet_follow(). Ports are named by the ids of the latest subnet_topology().
@@ -7,7 +8,7 @@
 #pragma once
 
 #include "mad/engine.h"
-#include "sm/topology.h"
+#include "sm/status.h"
 
 struct subnet;
 
@@ -25,6 +26,13 @@ struct subnet *subnet_new(struct engine *engine, struct ids *ids, const struct c
                           const struct config *config);
 void subnet_free(struct subnet *subnet);
 void subnet_configure(struct subnet *subnet, const struct config *config);
+
+/* Before the first sweep: makes the agent a subnet manager. `state_directory` may be NULL. */
+void subnet_manage(struct subnet *subnet, const char *state_directory);
+/* Does what the manager has to do by now. Call it every few tens of milliseconds between sweeps. */
+void subnet_tend(struct subnet *subnet);
+/* NULL when observing. */
+const struct sm_status *subnet_manager_status(const struct subnet *subnet);
 
 /* Carries on from the topology of an earlier run: ports keep their ids, and missing ones show as down. */
 void subnet_resume(struct subnet *subnet, const struct topology *earlier);

@@ -213,7 +213,7 @@ static void record(struct port *port, const struct port_info *info)
     if (memcmp(info, old, sizeof *info) != 0) {
         port->fec = FEC_UNASKED;
         port->sl_to_vl_fresh = false;
-        port->wants_pkeys = !is_switch(port->node);
+        port->wants_pkeys = !is_switch(port->node) || (port->number == 0 && subnet->sm != NULL);
     }
     port->info = *info;
 
@@ -241,13 +241,16 @@ static void on_port(const struct mad_request *request, const struct mad_reply *r
         return;
     }
     record(port, &info);
+    if (port->node->subnet->sm != NULL)
+        sm_note_port_info(port, reply->data);
+    if (port->wants_pkeys && (port->number == 0 || info.state != LINK_DOWN))
+        pkeys_read(port);
     if (port->number != 0 && info.state == LINK_DOWN) {
         model_unlink(port);
         port->mute = port->duplicate = false;
     } else if (port->number != 0) {
         ask_fdr10(port);
-        if (port->wants_pkeys)
-            pkeys_read(port);
+
         if (has_own_route(port))
             ask_neighbour(port);
     }

@@ -137,7 +137,7 @@ static int set_up(void **state G_GNUC_UNUSED)
     memset(&fixture, 0, sizeof fixture);
     fixture.config = config_new();
     fixture.engine = engine_new(&test_clock, fixture.config);
-    engine_attach(fixture.engine, g_new0(struct local_port, 1));
+    engine_attach(fixture.engine, g_memdup2(&(struct local_port){.issm = -1}, sizeof(struct local_port)));
     return 0;
 }
 
