@@ -5,6 +5,23 @@
 #include "config/partitions.h"
 #include "config/rules.h"
 
+const char *const integrity_weight_names[INTEGRITY_WEIGHT_COUNT] = {
+    "local_link_integrity_errors",
+    "rcv_errors",
+    "excessive_buffer_overruns",
+    "link_error_recovery",
+    "link_downed",
+    "uncorrectable_errors",
+    "fm_config_errors",
+    "link_quality",
+    "lanes_down",
+    "symbol_errors",
+};
+
+const char *const congestion_weight_names[CONGESTION_WEIGHT_COUNT] = {
+    "xmit_wait", "cong_discards", "rcv_fecn", "rcv_becn", "xmit_time_cong", "mark_fecn", "stall",
+};
+
 static const struct config defaults = {
     .sweep_interval = 10 * USEC_PER_SEC,
     .port_expiry = USEC_PER_SEC * 7 * 24 * 3600,

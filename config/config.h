@@ -52,6 +52,9 @@ enum congestion_weight {
     CONGESTION_WEIGHT_COUNT
 };
 
+extern const char *const integrity_weight_names[INTEGRITY_WEIGHT_COUNT];
+extern const char *const congestion_weight_names[CONGESTION_WEIGHT_COUNT];
+
 struct scoring {
     usec_t period; /* counts of events are scaled to this long */
     uint32_t thresholds[CATEGORY_COUNT];

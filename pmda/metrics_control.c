@@ -68,26 +68,12 @@ static bool from_list(const char *const *names, size_t count, unsigned index, st
 
 static bool integrity_variants(unsigned index, struct variant *variant)
 {
-    static const char *const names[INTEGRITY_WEIGHT_COUNT] = {"local_link_integrity_errors",
-                                                              "rcv_errors",
-                                                              "excessive_buffer_overruns",
-                                                              "link_error_recovery",
-                                                              "link_downed",
-                                                              "uncorrectable_errors",
-                                                              "fm_config_errors",
-                                                              "link_quality",
-                                                              "lanes_down",
-                                                              "symbol_errors"};
-
-    return from_list(names, G_N_ELEMENTS(names), index, variant);
+    return from_list(integrity_weight_names, INTEGRITY_WEIGHT_COUNT, index, variant);
 }
 
 static bool congestion_variants(unsigned index, struct variant *variant)
 {
-    static const char *const names[CONGESTION_WEIGHT_COUNT] = {
-        "xmit_wait", "cong_discards", "rcv_fecn", "rcv_becn", "xmit_time_cong", "mark_fecn", "stall"};
-
-    return from_list(names, G_N_ELEMENTS(names), index, variant);
+    return from_list(congestion_weight_names, CONGESTION_WEIGHT_COUNT, index, variant);
 }
 
 /* clang-format off */

@@ -24,28 +24,17 @@ bool show_class(const struct query *query, GError **error)
 
 static void put_scoring(struct sheet *sheet, const struct pa_config *config, bool extended)
 {
-    static const char *const integrity[INTEGRITY_WEIGHT_COUNT] = {"local_link_integrity_errors",
-                                                                  "rcv_errors",
-                                                                  "excessive_buffer_overruns",
-                                                                  "link_error_recovery",
-                                                                  "link_downed",
-                                                                  "uncorrectable_errors",
-                                                                  "fm_config_errors",
-                                                                  "link_quality",
-                                                                  "lanes_down",
-                                                                  "symbol_errors"};
-    static const char *const congestion[CONGESTION_WEIGHT_COUNT] = {
-        "xmit_wait", "cong_discards", "rcv_fecn", "rcv_becn", "xmit_time_cong", "mark_fecn", "stall"};
-
     sheet_section(sheet, "thresholds");
     for (unsigned i = 0; i < CATEGORY_COUNT; i++)
         put_whole(sheet, measure_name(i), UNIT_NONE, config->thresholds[i]);
     sheet_section(sheet, "integrity_weights");
     for (size_t i = 0; i < INTEGRITY_WEIGHT_COUNT; i++)
-        put_if(sheet, extended || i < WEIGHT_SYMBOL_ERRORS, integrity[i], UNIT_NONE, config->integrity[i]);
+        put_if(sheet, extended || i < WEIGHT_SYMBOL_ERRORS, integrity_weight_names[i], UNIT_NONE,
+               config->integrity[i]);
     sheet_section(sheet, "congestion_weights");
     for (size_t i = 0; i < CONGESTION_WEIGHT_COUNT; i++)
-        put_if(sheet, extended || i < WEIGHT_STALL, congestion[i], UNIT_NONE, config->congestion[i]);
+        put_if(sheet, extended || i < WEIGHT_STALL, congestion_weight_names[i], UNIT_NONE,
+               config->congestion[i]);
 }
 
 bool show_config(const struct query *query, GError **error)
