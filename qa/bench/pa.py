@@ -12,6 +12,8 @@ from qa.bench.testbed import Testbed
 from qa.rig import paths
 
 CLIENTS = 50
+WATCHED_SWEEPS = 5
+FETCH_PERIOD = 0.02
 PORT = "-l {lid} -P {port}"
 QUERIES = ("classPortInfo", "groupList", "groupInfo -g All", "groupConfig -g All", "groupNodeInfo -g All",
            "groupLinkInfo -g All", f"portCounters {PORT} -d 1", "pmConfig", "imageInfo",
@@ -42,30 +44,30 @@ def _hold_cycle(subject: Subject) -> float:
     return max(_time(subject, step.format(_hold_id(subject))) for step in steps)
 
 
-def _watch(subject: Subject, sweeps: int, queries: list[str]) -> tuple[float, float]:
-    """The slowest fetch and the median sweep, while CLIENTS clients at a time go round the queries.
+def _start_clients(subject: Subject, queries: list[str]) -> "subprocess.Popen[bytes]":
+    """CLIENTS at once of each query, at the lowest priority: real ones would not share the agent's cores."""
+    listing = subject.state.parent / "queries"
+    listing.write_text("".join(f"{query} --timeout 60000\n" * CLIENTS for query in queries))
+    # Linux may share the cores out by session first, so the session needs a low priority too.
+    script = f'echo 19 >/proc/self/autogroup; exec nice -n 19 xargs -r -a "$0" -L 1 -P {CLIENTS} "$@"'
+    return subprocess.Popen(["sh", "-c", script, listing, *_command(subject, "")], stdout=subprocess.DEVNULL,
+                            start_new_session=True)
 
-    The clients have the lowest priority: real ones would not be on the agent's two cores.
-    """
-    clients: list[subprocess.Popen[bytes]] = []
+
+def _watch(subject: Subject, queries: list[str]) -> tuple[float, float]:
+    """The slowest fetch and the median sweep, while the clients go round the queries."""
     durations: dict[int, float] = {}
-    slowest, started = 0.0, 0
-    while len(durations) <= sweeps or started < CLIENTS * len(queries):
-        clients = [client for client in clients if client.poll() != 0]
-        if any(client.returncode for client in clients):
+    slowest = 0.0
+    while len(durations) <= WATCHED_SWEEPS:
+        with _start_clients(subject, queries) as clients:
+            while clients.poll() is None or (not queries and len(durations) <= WATCHED_SWEEPS):
+                start = time.monotonic()
+                count = subject.wait_for_sweep(0)
+                slowest = max(slowest, time.monotonic() - start)
+                durations[count] = subject.last_sweep("duration") / 1e6
+                time.sleep(FETCH_PERIOD)
+        if clients.returncode != 0:
             raise RuntimeError("a client failed")
-        if queries and len(clients) < CLIENTS:
-            command = _command(subject, f"{queries[started % len(queries)]} --timeout 60000")
-            clients.append(subprocess.Popen(["nice", "-n", "19", *command], stdout=subprocess.DEVNULL))
-            started += 1
-        else:
-            time.sleep(0.005)
-        start = time.monotonic()
-        count = subject.wait_for_sweep(0)
-        slowest = max(slowest, time.monotonic() - start)
-        durations[count] = subject.last_sweep("duration") / 1e6
-    if any([client.wait() for client in clients]):
-        raise RuntimeError("a client failed")
     return slowest, median(list(durations.values())[1:])
 
 
@@ -76,8 +78,8 @@ def measure(testbed: Testbed) -> Iterator[Row]:
     with running_agent(testbed, 2 * roomy_interval(testbed)) as subject:
         subject.agent.store("enable", "vl")
         subject.wait_for_sweep(subject.wait_for_sweep(1) + VL_ROUND)
-        calm = _watch(subject, 5, [])
-        busy = _watch(subject, 5, queries)
+        calm = _watch(subject, [])
+        busy = _watch(subject, queries)
         for query in queries:
             seconds = median(_time(subject, query) for _ in range(testbed.repeats))
             yield Row(f"paquery -o {query.split()[0]}", "s", seconds)
