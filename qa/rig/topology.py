@@ -1,6 +1,7 @@
 """Made-up fabrics, written in the format that ibnetdiscover prints and ibsim loads."""
 
 from dataclasses import dataclass, field
+from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple, Optional
 
@@ -118,4 +119,50 @@ def fat_tree(leaves: int, spines: int, hosts_per_leaf: int, pods: int = 1, cores
                 topology.cable(leaf[n + 1], hosts[index * hosts_per_leaf + n][1])
             for n, spine in enumerate(pod_spines):
                 topology.cable(leaf[hosts_per_leaf + n + 1], spine[position + 1])
+    return topology
+
+
+def _cable_next(topology: Topology, one: Node, other: Node) -> None:
+    topology.cable(one[len(one.cables) + 1], other[len(other.cables) + 1])
+
+
+def _switches_with_hosts(topology: Topology, count: int, hosts_each: int, links: int) -> list[Node]:
+    hosts = [topology.host(f"node{n + 1:03} HCA-1") for n in range(count * hosts_each)]
+    switches = [topology.switch(f"switch{n + 1:02}", hosts_each + links) for n in range(count)]
+    for n, host in enumerate(hosts):
+        _cable_next(topology, switches[n // hosts_each], host)
+    return switches
+
+
+def trunked_tree(leaves: int, spines: int, hosts_per_leaf: int, trunk: int) -> Topology:
+    """Two levels, with `trunk` cables from each leaf to each spine."""
+    topology = Topology()
+    lower = _switches_with_hosts(topology, leaves, hosts_per_leaf, spines * trunk)
+    for n in range(spines):
+        spine = topology.switch(f"spine{n + 1:02}", leaves * trunk)
+        for leaf in lower:
+            for _ in range(trunk):
+                _cable_next(topology, leaf, spine)
+    return topology
+
+
+def torus(rows: int, columns: int, hosts_per_switch: int) -> Topology:
+    topology = Topology()
+    switches = _switches_with_hosts(topology, rows * columns, hosts_per_switch, 4)
+    for n, switch in enumerate(switches):
+        _cable_next(topology, switch, switches[n - n % columns + (n + 1) % columns])
+        _cable_next(topology, switch, switches[(n + columns) % len(switches)])
+    return topology
+
+
+def dragonfly(group_size: int, hosts_per_switch: int) -> Topology:
+    """Fully meshed groups, one more than a group has switches, with one cable between any two groups."""
+    topology = Topology()
+    switches = _switches_with_hosts(topology, group_size * (group_size + 1), hosts_per_switch, group_size)
+    groups = [switches[first:first + group_size] for first in range(0, len(switches), group_size)]
+    for group in groups:
+        for one, other in combinations(group, 2):
+            _cable_next(topology, one, other)
+    for low, high in combinations(range(len(groups)), 2):
+        _cable_next(topology, groups[low][high - 1], groups[high][low])
     return topology
