@@ -5,6 +5,7 @@
 #include "sim/core/portinfo.h"
 
 #define NEW_LID WIRE_LID_LIMIT
+#define MILLION 1e6
 #define SUPPORT "on|reject|ignore"
 
 enum key {
@@ -33,6 +34,10 @@ enum key {
     KEY_VLS,
     KEY_PKEYS,
     KEY_SL_TO_VL,
+    KEY_EXTERNAL_PKEYS,
+    KEY_FALSE_TOP,
+    KEY_STUCK_TOP,
+    KEY_TRAP_LOSS,
     KEY_COUNT
 };
 
@@ -67,6 +72,10 @@ static const struct {
     [KEY_VLS] = {"vls", "1|2|4|8|15", 0},
     [KEY_PKEYS] = {"pkeys", NULL, UINT16_MAX},
     [KEY_SL_TO_VL] = {"sl2vl", NULL, SIM_VLS - 1},
+    [KEY_EXTERNAL_PKEYS] = {"external_pkeys", SUPPORT, 0},
+    [KEY_FALSE_TOP] = {"fdbtop", NULL, UINT16_MAX},
+    [KEY_STUCK_TOP] = {"stuck_fdbtop", NULL, UINT16_MAX},
+    [KEY_TRAP_LOSS] = {"traploss", NULL, 0},
 };
 
 struct settings {
@@ -116,6 +125,8 @@ static void read_setting(struct sim_call *call, const char *option, struct setti
         read_pkeys(call, word, settings->pkeys);
     else if (key == KEY_SL_TO_VL)
         settings->values[key] = read_sl_to_vl(call, word);
+    else if (key == KEY_TRAP_LOSS)
+        settings->values[key] = (uint64_t)(sim_read_share(call, word) * MILLION);
     else if (key == KEY_REDIRECT_LID && strcmp(word, "new") == 0)
         settings->values[key] = NEW_LID;
     else if (keys[key].choices != NULL)
@@ -179,6 +190,10 @@ static void apply_to_node(struct sim_node *node, enum key key, uint64_t value)
     case KEY_PMA_LATENCY: node->latency[SIM_PMA] = (usec_t)value; break;
     case KEY_LID_SMP: node->ignores_lid_smps = value == 0; break;
     case KEY_SL_TO_VL: node->sl_to_vl = value; break;
+    case KEY_EXTERNAL_PKEYS: node->external_pkeys = (enum sim_support)value; break;
+    case KEY_FALSE_TOP: node->false_top = (uint16_t)value; break;
+    case KEY_STUCK_TOP: node->stuck_top = (uint16_t)value; break;
+    case KEY_TRAP_LOSS: node->trap_loss = (float)((double)value / MILLION); break;
     default: break;
     }
     /* clang-format on */

@@ -129,6 +129,15 @@ static void run_reboot(struct sim_call *call)
     }
 }
 
+static void run_refuse(struct sim_call *call)
+{
+    const bool refuses = sim_read_choice(call, call->words[1], "off|on") != 0;
+    g_autoptr(GPtrArray) ports = sim_read_ports(call, call->words[0]);
+
+    FOR_EACH_ELEMENT (struct sim_port, port, ports)
+        port->refuses_sets = refuses;
+}
+
 static void run_malform(struct sim_call *call)
 {
     struct sim_malformation fault = {
@@ -164,6 +173,7 @@ const struct sim_command sim_fault_commands[] = {
     {"flap", run_flap, 1, 2, "PORTS [COUNT] [down=TIME]", OPTIONS_AS_SHOWN},
     {"rate", run_rate, 2, 2, "PORTS RATE [supported=RATE]", OPTIONS_AS_SHOWN},
     {"reboot", run_reboot, 1, 1, "NODES [down=TIME]", OPTIONS_AS_SHOWN},
+    {"refuse", run_refuse, 2, 2, "PORTS on|off", OPTIONS_AS_SHOWN},
     {"malform", run_malform, 2, 4, "NODES KIND [once|SHARE] [sma|pma] [attribute=N]", OPTIONS_AS_SHOWN},
     {0},
 };

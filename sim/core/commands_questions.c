@@ -49,6 +49,8 @@ static void run_show(struct sim_call *call)
             print_port(call->answer, port->peer);
         else
             g_string_append(call->answer, "none");
+        g_string_append_printf(call->answer, " bounces=%u reregisters=%u traps=%u unrepressed=%d",
+                               port->bounces, end->reregisters, end->traps_sent, end->trap != 0);
         g_string_append_printf(call->answer, " mkey_violations=%" PRIu64 " pkey_violations=%" PRIu64 "\n",
                                wire_get(end->info, PORTINFO_M_KEY_VIOLATIONS),
                                wire_get(end->info, PORTINFO_P_KEY_VIOLATIONS));
@@ -65,6 +67,24 @@ static void run_nodes(struct sim_call *call)
                                node->guid, types[node->type], node->port_count, sim_node_main_port(node)->lid,
                                node->dead[SIM_SMA] ? "dead" : "alive", node->dead[SIM_PMA] ? "dead" : "alive",
                                node->description);
+}
+
+static void run_sets(struct sim_call *call)
+{
+    const bool reset = call->count > 1 && sim_read_choice(call, call->words[1], "reset") == 0;
+    g_autoptr(GPtrArray) nodes = sim_read_nodes(call, call->words[0]);
+
+    for (unsigned attribute = 0; attribute < SIM_COUNTED_SETS; attribute++) {
+        unsigned total = 0;
+
+        FOR_EACH_ELEMENT (struct sim_node, node, nodes) {
+            total += node->sets[attribute];
+            if (reset)
+                node->sets[attribute] = 0;
+        }
+        if (total > 0)
+            g_string_append_printf(call->answer, "0x%04x %u\n", attribute, total);
+    }
 }
 
 static void run_route(struct sim_call *call)
@@ -104,6 +124,7 @@ const struct sim_command sim_question_commands[] = {
     {"truth", run_truth, 1, 1 + C_COUNT, "PORTS [COUNTER...] [vl=N]", OPTIONS_AS_SHOWN},
     {"show", run_show, 1, 1, "PORTS", OPTIONS_AS_SHOWN},
     {"nodes", run_nodes, 0, 1, "[NODES]", OPTIONS_AS_SHOWN},
+    {"sets", run_sets, 1, 2, "NODES [reset]", OPTIONS_AS_SHOWN},
     {"route", run_route, 2, 2, "PORT PORT", OPTIONS_AS_SHOWN},
     {"summary", run_summary, 0, 0, "", OPTIONS_AS_SHOWN},
     {0},

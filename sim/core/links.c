@@ -19,6 +19,7 @@ static void change_link(struct sim_fabric *fabric, struct sim_port *port, bool u
         return;
     for (unsigned i = 0; i < G_N_ELEMENTS(ends); i++) {
         ends[i]->state = up ? SIM_INIT : SIM_DOWN;
+        ends[i]->bounces += !up;
         if (!up)
             sim_count(ends[i], C_LINK_DOWNED, 0, 1);
         if (ends[i]->node->type == SIM_SWITCH) {
@@ -91,6 +92,8 @@ static void forget(struct sim_fabric *fabric, struct sim_node *node)
         wire_put(port->info, PORTINFO_SM_LID, 0);
         port->lid = 0;
         port->lmc = 0;
+        if (!sim_is_end_port(port))
+            g_clear_pointer(&port->pkeys, g_free);
         port->trap = 0;
         port->disabled = false;
     }

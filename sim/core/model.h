@@ -7,6 +7,7 @@
 
 #define SIM_MAX_NODE_PORTS 254
 #define SIM_MAX_FABRIC_PORTS 1000000
+#define SIM_COUNTED_SETS 0x20 /* attributes below this */
 #define SIM_MAX_SWITCHES 8192 /* in a subnet: tables grow with the square */
 
 #define FOR_EACH_ELEMENT(type, item, array)                                                                  \
@@ -77,13 +78,14 @@ struct sim_port {
     struct sim_node *node;
     struct sim_port *peer; /* the cable's other end, plugged or not */
     uint64_t mads_sent, mads_received;
+    uint32_t bounces, reregisters, traps_sent;
     float loss;
     uint16_t lid;
     uint16_t alias_lid; /* a second one, for redirection */
     uint8_t number, lmc;
     uint8_t state; /* enum sim_state */
     bool unplugged, disabled, was_cabled, is_sm;
-    bool carries_flows;
+    bool carries_flows, refuses_sets;
     struct sim_rate rate, supported;
     uint16_t assigned_lid; /* what the stand-in manager gives it */
     uint16_t redirect_lid; /* 0 for its own */
@@ -120,10 +122,13 @@ struct sim_node {
     uint64_t sl_to_vl;      /* a nibble for each SL, the first highest, until a manager sets the tables */
     uint32_t route_count;
     uint16_t top_lid;
+    uint16_t false_top, stuck_top; /* LinearFDBTop as reported until a Set, and always; 0 for the truth */
+    enum sim_support external_pkeys;
+    uint32_t sets[SIM_COUNTED_SETS];
     enum sim_type type;
     uint8_t port_count;
     bool off, vanished, dead[SIM_AGENTS];
-    float loss;
+    float loss, trap_loss;
     usec_t latency[SIM_AGENTS], busy_until[SIM_AGENTS];
     struct sim_profile profile;
     struct sim_malformation malformation;

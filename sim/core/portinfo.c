@@ -14,6 +14,7 @@
 #define EXTENDED_ENABLED 507, 5
 #define DOWN_DEFAULT 268, 4
 #define NEIGHBOR_MTU 288, 4
+#define CLIENT_REREGISTER 408, 1
 
 #define MTU_4096 5
 
@@ -180,7 +181,7 @@ enum sim_status sim_portinfo_write(struct sim_fabric *fabric, struct sim_port *p
     const unsigned state = (unsigned)wire_get(data, STATE);
     const unsigned physical = (unsigned)wire_get(data, PHYSICAL_STATE);
 
-    if (!may_enter(port, state) || physical > PHYSICAL_DISABLED ||
+    if (port->refuses_sets || !may_enter(port, state) || physical > PHYSICAL_DISABLED ||
         (is_end && wire_get(data, LID) >= WIRE_LID_LIMIT))
         return STATUS_INVALID;
     for (unsigned i = 0; i < G_N_ELEMENTS(stored); i++) {
@@ -192,6 +193,7 @@ enum sim_status sim_portinfo_write(struct sim_fabric *fabric, struct sim_port *p
     if (is_end) {
         port->lid = (uint16_t)wire_get(data, LID);
         port->lmc = (uint8_t)wire_get(data, LMC);
+        port->reregisters += (uint32_t)wire_get(data, CLIENT_REREGISTER);
         sim_traffic_routes_changed(fabric);
     }
     if (port->number == 0 && !port->node->enhanced_port0 && port->lid != 0)

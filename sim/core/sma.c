@@ -51,6 +51,13 @@ static enum sim_status node_info(const struct query *query)
     return STATUS_OK;
 }
 
+static uint16_t reported_top(const struct sim_node *node)
+{
+    if (node->stuck_top != 0)
+        return node->stuck_top;
+    return node->false_top != 0 ? node->false_top : node->top_lid;
+}
+
 static enum sim_status switch_info(const struct query *query)
 {
     struct sim_node *node = query->node;
@@ -61,6 +68,7 @@ static enum sim_status switch_info(const struct query *query)
             return STATUS_INVALID;
         memcpy(node->switch_info, query->wanted, sizeof node->switch_info);
         node->top_lid = (uint16_t)wire_get(query->wanted, 48, 16);
+        node->false_top = 0;
         node->port_state_changed &= wire_get(query->wanted, 93, 1) == 0;
         sim_traffic_routes_changed(query->fabric);
     }
@@ -68,10 +76,11 @@ static enum sim_status switch_info(const struct query *query)
     memcpy(data + 18, node->switch_info + 18, 2); /* MulticastFDBTop */
     wire_put(data, 0, 16, WIRE_LID_LIMIT);
     wire_put(data, 32, 16, MULTICAST_LIDS);
-    wire_put(data, 48, 16, node->top_lid);
+    wire_put(data, 48, 16, reported_top(node));
     wire_put(data, 93, 1, node->port_state_changed);
     wire_put(data, 94, 2, 0);
     wire_put(data, 112, 16, EXTERNAL_PKEYS);
+    wire_put(data, 128, 2, 3); /* enforces partitions, inbound and outbound */
     wire_put(data, 132, 1, node->enhanced_port0);
     return STATUS_OK;
 }
@@ -118,6 +127,8 @@ static enum sim_status pkey_table(const struct query *query)
 
     if (port == NULL || first >= (sim_is_end_port(port) ? SIM_MAX_PKEYS : EXTERNAL_PKEYS))
         return STATUS_INVALID;
+    if (!sim_is_end_port(port) && query->node->external_pkeys != SUPPORT_ON)
+        return query->node->external_pkeys == SUPPORT_REJECT ? STATUS_INVALID : STATUS_SILENT;
     for (unsigned i = 0; i < PKEYS_PER_BLOCK; i++) {
         if (query->wanted != NULL)
             sim_port_pkeys(port)[first + i] = wire_get16(query->wanted, 2 * i);
@@ -259,6 +270,8 @@ enum sim_status sim_sma_serve(struct sim_fabric *fabric, const struct sim_arriva
     }
     if (query.attribute == ATTRIBUTE_SM_INFO && !sim_manager_is_at(end))
         return STATUS_FOR_PROGRAM;
+    if (query.wanted != NULL && query.attribute < SIM_COUNTED_SETS)
+        end->node->sets[query.attribute]++;
     memcpy(wanted, query.data, sizeof wanted);
     memset(query.data, 0, sizeof wanted);
     return dispatch(&query);

@@ -48,6 +48,7 @@ static void send_trap(struct sim_fabric *fabric, struct sim_event *event)
 
     if (port->trap != event->tag)
         return;
+    port->traps_sent++;
     sim_fabric_send(fabric, port, &packet, fabric->now);
     if (event->value > 1)
         post_trap(fabric, port, (enum sim_trap)wire_get(event->packet + WIRE_DATA, 32, 16),
@@ -57,6 +58,8 @@ static void send_trap(struct sim_fabric *fabric, struct sim_event *event)
 void sim_trap_raise(struct sim_fabric *fabric, struct sim_port *port, enum sim_trap trap)
 {
     if (port->node->subnet->managed || port->lid == 0 || wire_get(port->info, PORTINFO_SM_LID) == 0)
+        return;
+    if (sim_chance(fabric, port->node->trap_loss))
         return;
     port->trap = ++fabric->last_trap;
     post_trap(fabric, port, trap, fabric->now, MAX_SENDS);
