@@ -24,13 +24,14 @@ enum port_class {
 struct grant {
     uint32_t order; /* 0 for none */
     enum membership membership;
+    bool first; /* wants index 0 */
 };
 
 struct partition {
     char *name;
     uint16_t pkey; /* without its membership bit */
     uint8_t sl;
-    bool first; /* wants index 0 */
+    bool generated; /* the file gave no key */
     struct grant by_class[PORT_CLASSES];
     GHashTable *by_guid; /* of struct grant */
 };

@@ -28,8 +28,7 @@ struct partition *partition_add(struct partitions *partitions, const char *name,
 struct partitions *partitions_load(const char *path, GError **error)
 {
     struct partitions *partitions = g_new0(struct partitions, 1);
-    g_autofree char *text = path != NULL ? file_read_text(path, FILE_LIMIT_MIB, error)
-                                         : g_strdup("Default=0x7fff, ipoib: ALL=full;");
+    g_autofree char *text = path != NULL ? file_read_text(path, FILE_LIMIT_MIB, error) : g_strdup("");
 
     partitions->all = g_ptr_array_new_with_free_func(free_partition);
     partitions->groups = g_array_new(FALSE, FALSE, sizeof(struct partition_group));
@@ -54,22 +53,44 @@ static struct grant later(struct grant grant, const struct grant *other)
     return other != NULL && other->order > grant.order ? *other : grant;
 }
 
+static struct grant grant_of(const struct partition *partition, const struct partition_candidate *port)
+{
+    const bool is_switch = strcmp(port->type, "switch") == 0;
+    const enum port_class other = strcmp(port->type, "router") == 0 ? PORTS_ROUTERS : PORTS_ADAPTERS;
+    const struct grant grant = later(partition->by_class[is_switch ? PORTS_SWITCHES : other],
+                                     g_hash_table_lookup(partition->by_guid, &port->port_guid));
+
+    return port->is_manager ? later(grant, &partition->by_class[PORTS_SELF]) : grant;
+}
+
 /* The manager must reach every port, so all are at least limited members of the default partition. */
 static enum membership membership_of(const struct partition *partition,
                                      const struct partition_candidate *port)
 {
-    const bool is_switch = strcmp(port->type, "switch") == 0;
-    const enum port_class other = strcmp(port->type, "router") == 0 ? PORTS_ROUTERS : PORTS_ADAPTERS;
-    struct grant grant = later(partition->by_class[is_switch ? PORTS_SWITCHES : other],
-                               g_hash_table_lookup(partition->by_guid, &port->port_guid));
+    const enum membership granted = grant_of(partition, port).membership;
 
-    if (port->is_manager)
-        grant = later(grant, &partition->by_class[PORTS_SELF]);
     if (partition->pkey != DEFAULT_PKEY)
-        return grant.membership;
-    if (port->is_manager && grant.membership != MEMBER_BOTH)
+        return granted;
+    if (port->is_manager && granted != MEMBER_BOTH)
         return MEMBER_FULL;
-    return grant.membership != MEMBER_NONE ? grant.membership : MEMBER_LIMITED;
+    return granted != MEMBER_NONE ? granted : MEMBER_LIMITED;
+}
+
+static const struct partition *at_index_0(const struct partitions *partitions,
+                                          const struct partition_candidate *port)
+{
+    const struct partition *first = partitions->all->pdata[0];
+    uint32_t order = 0;
+
+    for (guint i = 0; i < partitions->all->len; i++) {
+        const struct grant grant = grant_of(partitions->all->pdata[i], port);
+
+        if (grant.first && grant.order > order) {
+            first = partitions->all->pdata[i];
+            order = grant.order;
+        }
+    }
+    return first;
 }
 
 static size_t add_keys(const struct partition *partition, const struct partition_candidate *port,
@@ -87,17 +108,10 @@ static size_t add_keys(const struct partition *partition, const struct partition
 size_t partitions_keys(const struct partitions *partitions, const struct partition_candidate *port,
                        uint16_t *keys, size_t room)
 {
-    const struct partition *first = partitions->all->pdata[0];
-    size_t count = 0;
+    /* However small the table, the manager's partition must fit. */
+    const struct partition *first = room > 2 ? at_index_0(partitions, port) : partitions->all->pdata[0];
+    size_t count = add_keys(first, port, keys, 0, room);
 
-    /* A table of one entry has room only for the manager's partition. */
-    for (guint i = 0; i < partitions->all->len && room > 1 && !first->first; i++) {
-        const struct partition *partition = partitions->all->pdata[i];
-
-        if (partition->first && membership_of(partition, port) != MEMBER_NONE)
-            first = partition;
-    }
-    count = add_keys(first, port, keys, count, room);
     for (guint i = 0; i < partitions->all->len; i++)
         if (partitions->all->pdata[i] != first)
             count = add_keys(partitions->all->pdata[i], port, keys, count, room);
