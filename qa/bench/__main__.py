@@ -5,7 +5,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 
-from qa.bench import fetch, history, listing, memory, pa, start, steady, summary, sweep
+from qa.bench import fetch, history, listing, manager, memory, pa, start, steady, summary, sweep
 from qa.bench.simulators import Fabric, fabrics
 from qa.bench.table import Row, markdown
 from qa.bench.testbed import Testbed, open_testbed
@@ -20,6 +20,9 @@ ON_EACH_FABRIC: dict[str, Callable[[Testbed], Iterator[Row]]] = {
     "pminfo": listing.measure,
     "fetch": fetch.measure,
 }
+ON_BARE_FABRICS: dict[str, Callable[[Fabric, int], Iterator[Row]]] = {
+    "manager": manager.measure,
+}
 ON_THEIR_OWN: dict[str, Callable[[], Iterator[Row]]] = {
     "steady": steady.measure,
 }
@@ -28,7 +31,7 @@ DEFAULT_FABRICS = ("modern-2600", "modern-19200", "modern-98000", "modern-selene
 
 
 def _parse_arguments(names: list[str]) -> argparse.Namespace:
-    rows = [*ON_EACH_FABRIC, *ON_THEIR_OWN]
+    rows = [*ON_EACH_FABRIC, *ON_BARE_FABRICS, *ON_THEIR_OWN]
     parser = argparse.ArgumentParser(prog="python3 -m qa.bench", description=__doc__)
     parser.add_argument("--rows", nargs="+", choices=rows, default=rows)
     parser.add_argument("--fabrics", nargs="+", choices=names,
@@ -48,6 +51,10 @@ def _results(known: dict[str, Fabric], arguments: argparse.Namespace) -> Iterato
             for measurement in shared:
                 print(f"{name}: {measurement}", file=sys.stderr)
                 yield from [(name, row) for row in ON_EACH_FABRIC[measurement](testbed)]
+    for measurement in (row for row in arguments.rows if row in ON_BARE_FABRICS):
+        for name in arguments.fabrics:
+            print(f"{name}: {measurement}", file=sys.stderr)
+            yield from [(name, row) for row in ON_BARE_FABRICS[measurement](known[name], arguments.repeats)]
     for measurement in (row for row in arguments.rows if row in ON_THEIR_OWN):
         print(measurement, file=sys.stderr)
         yield from [(measurement, row) for row in ON_THEIR_OWN[measurement]()]
