@@ -34,13 +34,14 @@ struct switch_record {
     uint8_t info[SMP_DATA_SIZE]; /* SwitchInfo, as last seen */
     uint8_t *table;              /* the forwarding table that it holds, for table_size LIDs */
     size_t table_size;
-    uint32_t index;      /* in sm->graph, or NO_SWITCH */
-    uint16_t *masks;     /* the multicast table that it should hold: [MLID - FIRST_MLID][16 ports] */
-    bool *masks_written; /* for each block of 32 MLIDs */
+    uint16_t top_written; /* since the table became known */
+    uint32_t index;       /* in sm->graph, or NO_SWITCH */
+    uint16_t *masks;      /* the multicast table that it should hold: [MLID - FIRST_MLID][16 ports] */
+    bool *masks_written;  /* for each block of 32 MLIDs */
     size_t mask_blocks;
     struct backoff backoff;
     bool info_known, table_known, changed, failed, lacks_port_keys;
-    bool complained;
+    bool complained, top_complained;
 };
 
 struct lid_book;
@@ -58,6 +59,8 @@ struct sm {
     struct node **switches; /* by index in the graph */
     struct routing *routing;
     unsigned long routed_shape; /* a hash of the graph that the tables were made for */
+
+    uint8_t sl_to_vl[16]; /* the map that has_qos speaks of */
 
     usec_t next_poll, next_light_sweep, next_retry;
     uint64_t handed_over_by;

@@ -132,13 +132,22 @@ static void set_port(struct sm *sm, struct port *port, enum link_state state)
     sm_submit(sm, request);
 }
 
-static bool needs_address(const struct sm *sm, const struct port *port)
+static bool holds_its_address(const struct port *port)
+{
+    uint8_t wanted[SMP_DATA_SIZE];
+
+    memcpy(wanted, port->record->info, sizeof wanted);
+    encode_address(port, wanted);
+    mad_set_field(wanted, 0, IB_PORT_CLIENT_REREG_F, port_field(port, IB_PORT_CLIENT_REREG_F));
+    return memcmp(wanted, port->record->info, sizeof wanted) == 0;
+}
+
+static bool needs_address(const struct port *port)
 {
     const struct port_record *record = port->record;
 
     if (is_end_port(port))
-        return record->lid != 0 && (!record->addressed || port->info.lid != record->lid ||
-                                    port->info.sm_lid != sm->subnet->local->record->lid);
+        return record->lid != 0 && (!record->addressed || !holds_its_address(port));
     /* A link that is already up gets its partitions enforced now, and any other when it is armed. */
     return is_switch(port->node) && port->peer != NULL && port->info.state == LINK_ACTIVE &&
            should_enforce(port) != (port_field(port, IB_PORT_PART_EN_INB_F) != 0) &&
@@ -149,7 +158,7 @@ void ports_address(struct sm *sm)
 {
     FOR_EACH_NODE (node, sm->subnet)
         FOR_EACH_PORT (port, node)
-            if (port->record != NULL && needs_address(sm, port))
+            if (port->record != NULL && needs_address(port))
                 set_port(sm, port, 0);
     engine_finish(sm->subnet->engine);
 }

@@ -41,6 +41,7 @@ static struct mad_request to_switch(struct node *node, const struct mad_operatio
 static void forget_tables(struct switch_record *record)
 {
     record->table_known = false;
+    record->top_written = 0;
     memset(record->masks_written, 0, record->mask_blocks * sizeof *record->masks_written);
 }
 
@@ -57,8 +58,10 @@ static void on_info(const struct mad_request *request, const struct mad_reply *r
 
     memcpy(record->info, reply->data, SMP_DATA_SIZE);
     record->info_known = true;
-    if (request->operation->writes)
+    if (request->operation->writes) {
+        record->top_written = (uint16_t)(request->item >> 16);
         return;
+    }
     record->changed = switch_field(node, IB_SW_STATE_CHANGE_F) != 0;
     /* Only a restart, or somebody else, changes the top behind our back. */
     if (record->table_known && switch_field(node, IB_SW_LINEAR_FDB_TOP_F) != top_before) {
@@ -99,12 +102,17 @@ static void write_info(struct sm *sm, struct node *node, uint32_t top, uint32_t 
     sm_submit(sm, request);
 }
 
-/* A top that no table can have means an empty one. */
+static bool reports_impossible_top(const struct node *node)
+{
+    return switch_field(node, IB_SW_LINEAR_FDB_TOP_F) >=
+           MIN(LID_LIMIT, switch_field(node, IB_SW_LINEAR_FDB_CAP_F));
+}
+
+/* A top that no table can have means an empty one, until we have set it. Some switches never show ours. */
 static uint32_t usable_top(const struct node *node)
 {
-    const uint32_t top = switch_field(node, IB_SW_LINEAR_FDB_TOP_F);
-
-    return top < LID_LIMIT && top < switch_field(node, IB_SW_LINEAR_FDB_CAP_F) ? top : 0;
+    return reports_impossible_top(node) ? node->record->top_written
+                                        : switch_field(node, IB_SW_LINEAR_FDB_TOP_F);
 }
 
 /* 0 leaves a top as it is. */
@@ -116,7 +124,7 @@ void switches_write_info(struct sm *sm, struct node *node, uint16_t top, uint16_
     const uint32_t new_multicast_top =
         has_multicast_top ? MAX(multicast_top, old_multicast_top) : old_multicast_top;
 
-    if (new_top != switch_field(node, IB_SW_LINEAR_FDB_TOP_F) || new_multicast_top != old_multicast_top)
+    if (new_top != usable_top(node) || new_multicast_top != old_multicast_top)
         write_info(sm, node, new_top, new_multicast_top, false);
 }
 
@@ -135,13 +143,22 @@ void switches_light_sweep(struct sm *sm)
         }
     /* Ports that are up with nobody known beyond them raise no flag again. */
     glance_probe_mute(sm->subnet);
+    survey_want_leftovers(sm->subnet);
     engine_finish(sm->subnet->engine);
+}
+
+/* A link in Init looks the same whoever is beyond it now, and one that fails cannot be glanced at. */
+static void look_at_port(struct port *port)
+{
+    if (port->failures > 0 || (port->number != 0 && port->info.state == LINK_INIT))
+        model_want(port);
+    else
+        glance_at_port(port);
 }
 
 /* The flag is cleared before the ports are read, so that no change can slip in between. */
 void switches_acknowledge(struct sm *sm)
 {
-
     FOR_EACH_NODE (node, sm->subnet)
         if (node->record != NULL && node->record->changed && node->routable) {
             write_info(sm, node, usable_top(node), switch_field(node, IB_SW_MCAST_FDB_TOP_F), true);
@@ -152,7 +169,7 @@ void switches_acknowledge(struct sm *sm)
             node->record->changed = false;
             FOR_EACH_PORT (port, node)
                 if (port->number <= node->info.port_count)
-                    glance_at_port(port);
+                    look_at_port(port);
         }
     engine_finish(sm->subnet->engine);
 }
@@ -175,9 +192,10 @@ static void read_table(struct sm *sm, struct node *node)
     struct switch_record *record = node->record;
     const uint32_t blocks = usable_top(node) != 0 ? usable_top(node) / LIDS_PER_BLOCK + 1 : 0;
 
-    if (usable_top(node) != switch_field(node, IB_SW_LINEAR_FDB_TOP_F))
+    if (reports_impossible_top(node) && !record->top_complained)
         g_message("\"%s\" (0x%016" PRIx64 ") reports the LinearFDBTop 0x%04x; taking its table as empty",
                   node->description, node->info.guid, switch_field(node, IB_SW_LINEAR_FDB_TOP_F));
+    record->top_complained |= reports_impossible_top(node);
     record->table_size = (size_t)blocks * LIDS_PER_BLOCK;
     record->table = g_realloc(record->table, record->table_size);
     record->table_known = true;

@@ -16,6 +16,7 @@ struct manager {
     struct sm_info info;
     uint8_t misses;
     bool known, asking;
+    bool foreign; /* its SM_Key is not ours */
 };
 
 struct port {
@@ -40,9 +41,12 @@ struct port {
      * `failures`. */
     uint32_t proven, found_idle, retry_at;
     uint8_t failures;
+    usec_t retry_time;  /* a manager's, which cannot wait for sweeps */
+    usec_t quiet_until; /* its silence has been logged */
 
     uint8_t number;
     bool wanted, verified, confirmed;
+    bool owed; /* it was wanted when no route led to it */
     bool mute; /* the link is up, but nothing answers through it */
     bool probing, fdr10, duplicate;
     uint8_t fec;       /* enum fec_mode */
@@ -176,6 +180,8 @@ bool route_guess_key(struct port *port);
 
 /* survey.c: handles everything that is wanted. */
 void survey(struct subnet *subnet);
+/* Wants again what surveys had to leave undone, ahead of its turn in the rotation. */
+void survey_want_leftovers(struct subnet *subnet);
 
 /* glance.c: these only submit. */
 void glance_at_port(struct port *port);

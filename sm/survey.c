@@ -15,6 +15,8 @@
 #define MAX_ROUNDS 8
 #define MAX_BACKOFF_EXPONENT 4
 #define HURRIED_ATTEMPTS 2
+/* A neighbour that answers only now and then is one fault, and one line in this time. */
+#define QUIET_PERIOD (3600 * USEC_PER_SEC)
 
 static void ask_port(struct port *port);
 static void ask_neighbour(struct port *port);
@@ -27,6 +29,7 @@ static void submit(const struct port *port, struct mad_request request)
 static void back_off(struct port *port)
 {
     port->retry_at = port->node->subnet->sweep + (1U << port->failures);
+    port->retry_time = port->node->subnet->clock->steady() + (USEC_PER_SEC << port->failures);
     if (port->failures < MAX_BACKOFF_EXPONENT)
         port->failures++;
 }
@@ -65,9 +68,13 @@ static void visit(struct node *node)
 
 static void fall_mute(struct port *port)
 {
-    if (!port->mute)
+    const usec_t now = port->node->subnet->clock->steady();
+
+    if (!port->mute && now >= port->quiet_until) {
+        port->quiet_until = now + QUIET_PERIOD;
         g_message("nothing answers beyond port %u of \"%s\" (0x%016" PRIx64 "), though its link is up",
                   port->number, port->node->description, port->node->info.guid);
+    }
     port->node->subnet->stale |= !port->mute;
     port->mute = port->node->subnet->may_have_mute = true;
     if (port->peer != NULL && port->peer->node->approach == port)
@@ -306,7 +313,9 @@ static bool plan_round(struct subnet *subnet)
 
     FOR_EACH_NODE (node, subnet)
         FOR_EACH_PORT (port, node) {
-            port->wanted = port->wanted && route_reaches(port) && want_route(port);
+            if (port->wanted)
+                port->owed = !route_reaches(port) || !want_route(port);
+            port->wanted = port->wanted && !port->owed;
             any |= port->wanted;
         }
     return any;
@@ -351,4 +360,22 @@ void survey(struct subnet *subnet)
             return;
         route_all(subnet);
     }
+}
+
+static bool is_left_over(const struct port *port, usec_t now)
+{
+    const bool leads_to_unknown = port->number != 0 && has_own_route(port) && port->peer == NULL &&
+                                  port->info.state != LINK_DOWN && !port->mute;
+
+    return port->failures > 0 ? now >= port->retry_time : port->owed || leads_to_unknown;
+}
+
+void survey_want_leftovers(struct subnet *subnet)
+{
+    const usec_t now = subnet->clock->steady();
+
+    FOR_EACH_NODE (node, subnet)
+        FOR_EACH_PORT (port, node)
+            if (is_left_over(port, now) && route_reaches(port))
+                model_want(port);
 }
