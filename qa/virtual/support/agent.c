@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <time.h>
 
+#define MANAGER_SLICE (100 * USEC_PER_MSEC)
+
 struct test_agent agent;
 static char variant[200];
 
@@ -143,12 +145,20 @@ void agent_reboot_host(void)
     test_boot = g_intern_string(next);
 }
 
+/* A manager does its work between the slices of the wait. */
+static void idle_until(usec_t end)
+{
+    const usec_t slice = agent.config->manager.enabled ? MANAGER_SLICE : INT64_MAX;
+
+    while (test_now < end && sweeper_idle(agent.sweeper, MIN(slice, end - test_now)))
+        continue;
+    if (test_now < end)
+        virtual_wait(end - test_now);
+}
+
 static void wait_for_turn(void)
 {
-    while (test_now < agent.next_start && sweeper_idle(agent.sweeper, agent.next_start - test_now))
-        continue;
-    if (test_now < agent.next_start)
-        virtual_wait(agent.next_start - test_now);
+    idle_until(agent.next_start);
     agent.next_start = test_now + agent.orders.interval;
 }
 
@@ -169,6 +179,15 @@ void agent_sweep(unsigned times)
 void agent_sweep_until(uint64_t number)
 {
     agent_sweep((unsigned)(number - agent.image->number));
+}
+
+void agent_run(usec_t span)
+{
+    const usec_t end = test_now + span;
+
+    while (agent.next_start < end && test_now < end)
+        agent_sweep(1);
+    idle_until(end);
 }
 
 void agent_order_clear(const char *port, counter_mask chosen)

@@ -55,6 +55,9 @@ void agent_reboot_host(void);
 void agent_sweep(unsigned times);
 void agent_sweep_until(uint64_t number);
 
+/* Lets at least that much time pass, with the sweeps that fall due in it. */
+void agent_run(usec_t span);
+
 /* Has the next sweep clear these counters in the device. */
 void agent_order_clear(const char *port, counter_mask chosen);
 

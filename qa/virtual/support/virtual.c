@@ -95,6 +95,14 @@ const char *virtual_command(const char *format, ...)
     return world.answer->str;
 }
 
+bool virtual_accepts(const char *command)
+{
+    g_autoptr(GError) error = NULL;
+
+    catch_up();
+    return script_run(world.kernel, command, command, g_string_truncate(world.answer, 0), &error);
+}
+
 /* Stops wherever something is due, so that what it causes happens on time. */
 static void wait_until(usec_t end, const struct device *reader)
 {
