@@ -1,5 +1,6 @@
 /* Takes a request apart, hands it to its record type, and sends the answer. */
 #include "sm/sa_groups.h"
+#include "sm/sa_paths.h"
 
 #define HEADER_SIZE offsetof(struct umad_sa_packet, data)
 #define MAX_REPLY_SIZE (32U << 20)
@@ -20,8 +21,8 @@ static uint16_t describe_class(struct sa_query *query)
     const struct umad_class_port_info info = {
         .base_ver = UMAD_BASE_VERSION,
         .class_ver = UMAD_SA_CLASS_VERSION,
-        .cap_mask =
-            htobe16(UMAD_SA_CAP_MASK_IS_UD_MCAST_SUP | UMAD_SA_CAP_MASK_IS_PORTINFO_CAP_MASK_MATCH_SUP),
+        .cap_mask = htobe16(UMAD_SA_CAP_MASK_IS_UD_MCAST_SUP | UMAD_SA_CAP_MASK_IS_MULTIPATH_SUP |
+                            UMAD_SA_CAP_MASK_IS_PORTINFO_CAP_MASK_MATCH_SUP),
         .cap_mask2_resp_time = htobe32(capabilities2 << RESPONSE_TIME_BITS | PACKET_LIFE),
     };
 
@@ -37,7 +38,8 @@ static const struct sa_type *type_of(uint16_t attribute)
     static const struct sa_type *const types[] = {
         &sa_paths,       &sa_members,     &sa_nodes,         &sa_port_infos,       &sa_switch_infos,
         &sa_managers,    &sa_links,       &sa_linear_tables, &sa_multicast_tables, &sa_guids,
-        &sa_pkey_tables, &sa_inform_info, &sa_subscriptions, &sa_services,         &class_info,
+        &sa_pkey_tables, &sa_inform_info, &sa_subscriptions, &sa_services,         &sa_multipaths,
+        &class_info,
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
@@ -58,7 +60,7 @@ static uint16_t look_up(struct sa_query *query, bool table)
     return table || query->count > 0 ? 0 : SA_STATUS(NO_RECORDS);
 }
 
-static uint16_t serve(struct sa_query *query, const struct umad_hdr *header, size_t length)
+static uint16_t serve(struct sa_query *query, const struct umad_hdr *header)
 {
     const struct sa_type *type = query->type;
     const uint8_t method = header->method;
@@ -67,10 +69,12 @@ static uint16_t serve(struct sa_query *query, const struct umad_hdr *header, siz
         return UMAD_STATUS_BAD_VERSION;
     if (type == NULL)
         return UMAD_STATUS_ATTR_NOT_SUPPORTED;
-    if (length < HEADER_SIZE + type->size || (type->needs_key && !query->trusted))
+    if (query->wanted_size < type->size || (type->needs_key && !query->trusted))
         return SA_STATUS(REQ_INVALID);
     if ((method == UMAD_METHOD_GET || method == UMAD_SA_METHOD_GET_TABLE) && type->list != NULL)
         return look_up(query, method == UMAD_SA_METHOD_GET_TABLE);
+    if (method == UMAD_SA_METHOD_GET_MULTI && type->get_multi != NULL)
+        return type->get_multi(query);
     if (method == UMAD_METHOD_SET && type->set != NULL)
         return type->set(query);
     if (method == UMAD_SA_METHOD_DELETE && type->remove != NULL)
@@ -82,10 +86,13 @@ static uint16_t serve(struct sa_query *query, const struct umad_hdr *header, siz
 static void reply(const struct sa_query *query, struct umad_sa_packet *packet, uint16_t status)
 {
     const uint8_t method = packet->mad_hdr.method;
-    const bool table = method == UMAD_SA_METHOD_GET_TABLE && status == 0;
+    const bool table =
+        (method == UMAD_SA_METHOD_GET_TABLE || method == UMAD_SA_METHOD_GET_MULTI) && status == 0;
 
     packet->mad_hdr.method = (method == UMAD_METHOD_SET ? UMAD_METHOD_GET : method) | UMAD_METHOD_RESP_MASK;
     packet->mad_hdr.status = htobe16(status);
+    if (query->type != NULL)
+        packet->mad_hdr.attr_id = htobe16(query->type->attribute);
     packet->rmpp_hdr = (struct umad_rmpp_hdr){0};
     packet->attr_offset = htobe16(status == 0 ? query->type->size / 8 : 0);
     memset(packet->sm_key, 0, sizeof packet->sm_key);
@@ -126,12 +133,13 @@ void sa_answer(struct sa *sa, const struct mad_incoming *request)
         .modifier = be32toh(packet.mad_hdr.attr_mod),
         .mask = be64toh(packet.comp_mask),
         .wanted = packet.data,
+        .wanted_size = MIN(request->length, sizeof packet) - HEADER_SIZE,
         .reply = records,
         .room = 1,
     };
 
     sa_keys_of(asker, &keys);
-    const uint16_t status = serve(&query, &packet.mad_hdr, request->length);
+    const uint16_t status = serve(&query, &packet.mad_hdr);
 
     if (status != SA_NO_ANSWER)
         reply(&query, &packet, status);

@@ -1,34 +1,10 @@
 /* PathRecord: what the route in the switches' tables can carry. */
+#include "sm/sa_paths.h"
+
 #include "sm/sa_groups.h"
 
-#define PATH_RECORD_SIZE 64
 #define MAX_PAIRS (1U << 18)
 #define LINK_LOCAL_PREFIX (UINT64_C(0xfe80) << 48)
-
-enum path_component {
-    PATH_SERVICE_HIGH,
-    PATH_SERVICE_LOW,
-    PATH_DGID,
-    PATH_SGID,
-    PATH_DLID,
-    PATH_SLID,
-    PATH_RAW,
-    PATH_RESERVED,
-    PATH_FLOW_LABEL,
-    PATH_HOP_LIMIT,
-    PATH_TRAFFIC_CLASS,
-    PATH_REVERSIBLE,
-    PATH_COUNT,
-    PATH_PKEY,
-    PATH_QOS_CLASS,
-    PATH_SL,
-    PATH_MTU_SELECTOR,
-    PATH_MTU,
-    PATH_RATE_SELECTOR,
-    PATH_RATE,
-    PATH_LIFE_SELECTOR,
-    PATH_LIFE
-};
 
 #define ECHOED                                                                                               \
     (COMPONENT(PATH_SERVICE_HIGH) | COMPONENT(PATH_SERVICE_LOW) | COMPONENT(PATH_FLOW_LABEL) |               \

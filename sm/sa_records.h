@@ -46,6 +46,7 @@ struct sa_type {
     uint16_t (*list)(struct sa_query *query);
     /* In sa_inventory.c: offers the records of one end port, whose LID is component 0. */
     void (*list_port)(struct sa_query *query, const struct port *holder);
+    uint16_t (*get_multi)(struct sa_query *query); /* changes the query's type to that of its answer */
     uint16_t (*set)(struct sa_query *query);
     uint16_t (*remove)(struct sa_query *query);
 };
@@ -65,6 +66,7 @@ struct sa_query {
     uint32_t modifier;
     uint64_t mask;
     const uint8_t *wanted;
+    size_t wanted_size;
 
     GByteArray *reply;
     size_t count, room; /* in records; `count` passes `room` by one at most */
@@ -153,9 +155,6 @@ void sa_refund(struct sa *sa, uint64_t owner, enum sa_holding holding);
 /* sa_inventory.c */
 extern const struct sa_type sa_nodes, sa_port_infos, sa_switch_infos, sa_linear_tables, sa_multicast_tables,
     sa_managers, sa_links, sa_guids, sa_pkey_tables;
-
-/* sa_paths.c */
-extern const struct sa_type sa_paths;
 
 /* sa_services.c */
 extern const struct sa_type sa_services;
