@@ -8,11 +8,17 @@
 #define NO_HOP UINT32_MAX
 /* Moving traffic onto one idle link can, rarely, leave another idle. */
 #define MAX_REVIVALS 4
+/* Relief stops after so many rounds, or table entries looked at: the largest fabrics get none. */
+#define MAX_RELIEFS 24
+#define RELIEF_BUDGET 8000000
+/* A link is hot within this fraction of the busiest one's load. */
+#define HOT_MARGIN 8
+#define STRAIN_SQUARINGS 4
 
 /* One switch's part in the routes to one destination. */
 struct step {
     uint32_t distance;
-    bool descends; /* it can reach the destination by going down alone, and so it must */
+    bool descends; /* packets may come down to it, so it must send them on down */
     bool uses_idle, moved;
     uint32_t first, end; /* its choices, in planner->choices */
     uint32_t hop;
@@ -28,8 +34,9 @@ struct planner {
     uint64_t *load;    /* by hop: pairs of hosts */
     bool *idle;        /* by hop */
     uint32_t *hop_at;  /* by place and port */
-    bool *routed;      /* by LID */
-    bool revived;
+    bool *kept;        /* by LID */
+    uint64_t peak;     /* the highest load when the round began */
+    bool changed;
 };
 
 /* A LID, which leaves `place` by `port`. */
@@ -39,42 +46,57 @@ struct destination {
     uint8_t port;
 };
 
-static uint32_t list_choices(struct planner *planner, uint32_t place, bool descends, uint32_t next)
+static uint32_t distance_by(const struct planner *planner, uint32_t hop)
+{
+    return planner->steps[planner->routing->hops[hop].to].distance + 1;
+}
+
+static uint32_t shortest(const struct planner *planner, uint32_t hop, uint32_t end)
+{
+    uint32_t distance = UNREACHABLE;
+
+    for (; hop < end; hop++)
+        distance = MIN(distance, distance_by(planner, hop));
+    return distance;
+}
+
+/* Earlier switches have their final distance by now, and later ones still that of going down alone. */
+static uint32_t list_choices(struct planner *planner, uint32_t place, uint32_t next)
 {
     const struct ranked_switch *from = &planner->routing->switches[place];
-    const uint32_t end = descends ? from->end : from->down;
-    struct step step = {.distance = UNREACHABLE, .descends = descends, .first = next, .end = next};
+    struct step *step = &planner->steps[place];
+    const uint32_t first = step->descends ? from->down : from->up;
+    const uint32_t by_going_up = shortest(planner, first, from->down);
+    const uint32_t end = step->distance <= by_going_up ? from->end : from->down;
 
-    for (uint32_t hop = descends ? from->down : from->up; hop < end; hop++) {
-        const uint32_t distance = planner->steps[planner->routing->hops[hop].to].distance + 1;
-
-        if (distance < step.distance) {
-            step.distance = distance;
-            step.end = next;
+    step->distance = MIN(step->distance, by_going_up);
+    step->first = next;
+    for (uint32_t hop = first; hop < end; hop++)
+        if (distance_by(planner, hop) == step->distance) {
+            planner->choices[next++] = hop;
+            planner->steps[planner->routing->hops[hop].to].descends |= hop >= from->down;
         }
-        if (distance == step.distance)
-            planner->choices[step.end++] = hop;
-    }
-    if (step.distance != UNREACHABLE) {
-        planner->steps[place] = step;
-        planner->nearest_first[planner->reaching++] = place;
-    }
-    return step.end;
+    return step->end = next;
 }
 
 static void aim_at(struct planner *planner, uint32_t target)
 {
-    uint32_t next = 0;
+    const struct routing *routing = planner->routing;
 
-    for (uint32_t place = 0; place < planner->routing->count; place++)
-        planner->steps[place] =
-            (struct step){.distance = place == target ? 0 : UNREACHABLE, .descends = place == target};
+    for (uint32_t place = 0; place < routing->count; place++)
+        planner->steps[place] = (struct step){.distance = place == target ? 0 : UNREACHABLE, .hop = NO_HOP};
+    for (uint32_t place = target; place-- > 0;)
+        planner->steps[place].distance =
+            shortest(planner, routing->switches[place].down, routing->switches[place].end);
+    for (uint32_t place = 0, next = 0; place < routing->count; place++)
+        next = list_choices(planner, place, next);
     planner->reaching = 0;
     for (uint32_t place = target; place-- > 0;)
-        next = list_choices(planner, place, true, next);
-    for (uint32_t place = 0; place < planner->routing->count; place++)
-        if (!planner->steps[place].descends)
-            next = list_choices(planner, place, false, next);
+        if (planner->steps[place].descends)
+            planner->nearest_first[planner->reaching++] = place;
+    for (uint32_t place = 0; place < routing->count; place++)
+        if (!planner->steps[place].descends && planner->steps[place].end > planner->steps[place].first)
+            planner->nearest_first[planner->reaching++] = place;
 }
 
 /* NO_HOP unless that port is one of the switch's choices. */
@@ -86,9 +108,14 @@ static uint32_t allowed_hop(const struct planner *planner, uint32_t place, uint8
     if (hop == NO_HOP)
         return NO_HOP;
     const uint32_t to = planner->routing->hops[hop].to;
-    const bool right_way = step->descends ? to > place && planner->steps[to].descends : to < place;
+    const bool right_way = to > place ? planner->steps[to].descends : !step->descends;
 
     return right_way && planner->steps[to].distance + 1 == step->distance ? hop : NO_HOP;
+}
+
+static uint8_t old_port(const struct route_switch *of, uint16_t lid)
+{
+    return of->old_table != NULL && lid < of->old_size ? of->old_table[lid] : NO_ROUTE;
 }
 
 /* Returns whether every switch has an allowed entry. */
@@ -99,15 +126,14 @@ static bool read_entries(struct planner *planner, uint16_t lid, bool old)
     for (uint32_t i = 0; i < planner->reaching; i++) {
         const uint32_t place = planner->nearest_first[i];
         const struct route_switch *of = planner->routing->switches[place].of;
-        const uint8_t old_port = old && lid < of->old_size ? of->old_table[lid] : NO_ROUTE;
 
-        planner->steps[place].hop = allowed_hop(planner, place, old ? old_port : of->table[lid]);
+        planner->steps[place].hop = allowed_hop(planner, place, old ? old_port(of, lid) : of->table[lid]);
         complete &= planner->steps[place].hop != NO_HOP;
     }
     return complete;
 }
 
-/* Sends one unit from every host along the chosen hops. `sign` is 1, or -1 to take that back. */
+/* Sends one unit from every host along the chosen hops. `sign` is 1, -1 to take that back, or 0 to look. */
 static void carry(struct planner *planner, int64_t sign)
 {
     for (uint32_t i = 0; i < planner->reaching; i++)
@@ -133,7 +159,6 @@ static void settle(struct planner *planner, struct destination to)
         planner->routing->switches[place].of->table[to.lid] =
             planner->routing->hops[planner->steps[place].hop].port;
     }
-    planner->routed[to.lid] = true;
 }
 
 static uint64_t cost_by(const struct planner *planner, uint32_t hop)
@@ -143,7 +168,8 @@ static uint64_t cost_by(const struct planner *planner, uint32_t hop)
 
 static void keep_old(struct planner *planner, struct destination to)
 {
-    if (read_entries(planner, to.lid, true))
+    planner->kept[to.lid] = read_entries(planner, to.lid, true);
+    if (planner->kept[to.lid])
         settle(planner, to);
 }
 
@@ -167,6 +193,79 @@ static void fill_in(struct planner *planner, struct destination to)
         step->cost = lowest;
     }
     settle(planner, to);
+}
+
+/* Adds to all that follows a hop, as far as the destination. */
+static void add_flow(struct planner *planner, uint32_t hop, int64_t flow)
+{
+    for (struct step *next; hop != NO_HOP; hop = next->hop) {
+        next = &planner->steps[planner->routing->hops[hop].to];
+        planner->load[hop] += (uint64_t)flow;
+        next->flow += (uint64_t)flow;
+    }
+}
+
+/* So steep that the busiest link of a path outweighs the others. */
+static double strain(const struct planner *planner, uint64_t load)
+{
+    double power = (double)load / (double)planner->peak;
+
+    for (int i = 0; i < STRAIN_SQUARINGS; i++)
+        power *= power;
+    return power;
+}
+
+static double added_strain(const struct planner *planner, uint32_t hop, uint64_t flow)
+{
+    double sum = 0;
+
+    for (; hop != NO_HOP; hop = planner->steps[planner->routing->hops[hop].to].hop)
+        sum += strain(planner, planner->load[hop] + flow) - strain(planner, planner->load[hop]);
+    return sum;
+}
+
+static bool leads_over_hot(const struct planner *planner, uint32_t hop)
+{
+    while (hop != NO_HOP && planner->load[hop] < planner->peak - planner->peak / HOT_MARGIN)
+        hop = planner->steps[planner->routing->hops[hop].to].hop;
+    return hop != NO_HOP;
+}
+
+static void take_easiest(struct planner *planner, struct step *step)
+{
+    add_flow(planner, step->hop, -(int64_t)step->flow);
+    double lowest = added_strain(planner, step->hop, step->flow);
+
+    for (uint32_t choice = step->first; choice < step->end; choice++) {
+        const double added = added_strain(planner, planner->choices[choice], step->flow);
+
+        if (added < lowest) {
+            lowest = added;
+            step->hop = planner->choices[choice];
+            planner->changed = true;
+        }
+    }
+    add_flow(planner, step->hop, (int64_t)step->flow);
+}
+
+/* Where leaves differ, filling in leaves lumps. This evens them out, with entries that are new anyway. */
+static void relieve(struct planner *planner, struct destination to)
+{
+    if (to.port == 0)
+        return;
+    read_entries(planner, to.lid, false);
+    carry(planner, 0);
+    for (uint32_t i = planner->reaching; i-- > 0;) {
+        const uint32_t place = planner->nearest_first[i];
+        struct route_switch *of = planner->routing->switches[place].of;
+        struct step *step = &planner->steps[place];
+
+        if (step->flow == 0 || old_port(of, to.lid) == of->table[to.lid] ||
+            !leads_over_hot(planner, step->hop))
+            continue;
+        take_easiest(planner, step);
+        of->table[to.lid] = planner->routing->hops[step->hop].port;
+    }
 }
 
 static bool leads_over_idle(const struct planner *planner, uint32_t hop)
@@ -207,7 +306,7 @@ static void revive(struct planner *planner, struct destination to)
         if (step->moved && step->flow > 0) {
             planner->routing->switches[planner->nearest_first[i]].of->table[to.lid] =
                 planner->routing->hops[step->hop].port;
-            planner->revived = true;
+            planner->changed = true;
         }
     }
 }
@@ -221,7 +320,7 @@ static void for_each_destination(struct planner *planner, void (*work)(struct pl
         for (unsigned port = 0; port <= of->port_count; port++) {
             const uint16_t lid = port == 0 ? of->lid : of->exits[port].lid;
 
-            if (lid == 0 || (work == fill_in && planner->routed[lid]))
+            if (lid == 0 || ((work == fill_in || work == relieve) && planner->kept[lid]))
                 continue;
             if (!aimed)
                 aim_at(planner, place);
@@ -238,6 +337,28 @@ static bool mark_idle(struct planner *planner)
     for (uint32_t hop = 0; hop < planner->routing->hop_count; hop++)
         any |= planner->idle[hop] = planner->load[hop] == 0;
     return any;
+}
+
+static void run_reliefs(struct planner *planner, uint64_t entries)
+{
+    planner->changed = true;
+    for (uint64_t round = 1; round <= MAX_RELIEFS && round * entries <= RELIEF_BUDGET && planner->changed;
+         round++) {
+        planner->changed = false;
+        planner->peak = 1;
+        for (uint32_t hop = 0; hop < planner->routing->hop_count; hop++)
+            planner->peak = MAX(planner->peak, planner->load[hop]);
+        for_each_destination(planner, relieve);
+    }
+}
+
+static void run_revivals(struct planner *planner)
+{
+    planner->changed = true;
+    for (int round = 0; round < MAX_REVIVALS && planner->changed && mark_idle(planner); round++) {
+        planner->changed = false;
+        for_each_destination(planner, revive);
+    }
 }
 
 static uint32_t *index_hops(const struct routing *routing)
@@ -260,16 +381,14 @@ struct routing *routing_new(struct route_graph *graph)
     g_autofree uint64_t *load = g_new0(uint64_t, routing->hop_count + 1);
     g_autofree bool *idle = g_new0(bool, routing->hop_count + 1);
     g_autofree uint32_t *hop_at = index_hops(routing);
-    g_autofree bool *routed = g_new0(bool, graph->top + 1U);
-    struct planner planner = {routing, steps, nearest_first, 0, choices, load, idle, hop_at, routed, true};
+    g_autofree bool *kept = g_new0(bool, graph->top + 1U);
+    struct planner planner = {routing, steps, nearest_first, 0, choices, load, idle, hop_at, kept, 0, false};
 
     for (uint32_t i = 0; i < graph->count; i++)
         memset(graph->switches[i].table, NO_ROUTE, graph->top + 1U);
     for_each_destination(&planner, keep_old);
     for_each_destination(&planner, fill_in);
-    for (int round = 0; round < MAX_REVIVALS && planner.revived && mark_idle(&planner); round++) {
-        planner.revived = false;
-        for_each_destination(&planner, revive);
-    }
+    run_reliefs(&planner, (uint64_t)graph->count * graph->top);
+    run_revivals(&planner);
     return routing;
 }
