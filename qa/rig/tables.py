@@ -1,8 +1,10 @@
 """Forwarding tables as the switches hold them, whichever manager wrote them."""
 
+import copy
 import re
 from collections import Counter
 from pathlib import Path
+from random import Random
 
 from qa.rig.oracles import LinkEnd, Oracles
 from qa.rig.process import run
@@ -15,12 +17,16 @@ IBDMCHK_TIMEOUT = 600
 
 
 class Tables:
-    """A snapshot by ibnetdiscover and dump_fts. A host is an adapter's port that is cabled to a switch."""
+    """A snapshot by ibnetdiscover and dump_fts.
+
+    `adapters` are the end ports on switches. `hosts` leaves out those that are part of a switch.
+    """
 
     def __init__(self, oracles: Oracles) -> None:
         self.ends = oracles.ibnetdiscover()
-        self.hosts = [end for end in self.ends.values()
-                      if end.kind != "Switch" and self.ends[end.peer].kind == "Switch"]
+        self.adapters = [end for end in self.ends.values()
+                         if end.kind != "Switch" and self.ends[end.peer].kind == "Switch"]
+        self.hosts = [end for end in self.adapters if "Aggregation Node" not in end.name]
         size = max(end.lid for end in self.ends.values()) + 1
         _, *parts = TABLE_TITLE.split(oracles.run("dump_fts", "-n"))
         self.by_switch = {int(guid, 16): _parse_table(text, size)
@@ -45,6 +51,16 @@ class Tables:
     def busiest_link(self) -> int:
         return max(self.link_loads().values(), default=0)
 
+    def sampled(self, adapters: int) -> "Tables":
+        """All switches, but at most that many adapters: ibdmchk's time grows with the pairs."""
+        dropped = set(Random(1).sample(self.adapters, max(0, len(self.adapters) - adapters)))
+        sample = copy.copy(self)
+        sample.ends = {key: end for key, end in self.ends.items()
+                       if end not in dropped and self.ends[end.peer] not in dropped}
+        sample.adapters = [end for end in self.adapters if end not in dropped]
+        sample.hosts = [end for end in self.hosts if end not in dropped]
+        return sample
+
     def ibdmchk(self, directory: Path) -> str:
         """Returns ibdmchk's report. It crashes after its verdict, so the exit status says nothing."""
         directory.mkdir(parents=True, exist_ok=True)
@@ -61,11 +77,12 @@ class Tables:
         (directory / "subnet.lst").write_text("".join(
             f"{described[key]} {described[end.peer]} PHY=4x LOG=ACT SPD=2.5\n"
             for key, end in self.ends.items()))
+        lids = sorted({end.lid for end in self.ends.values()})
         with (directory / "fdbs").open("w") as file:
             for guid, table in self.by_switch.items():
                 file.write(f"dump_ucast_routes: Switch 0x{guid:016x}\nLID    : Port : Hops : Optimal\n")
-                file.writelines(f"0x{lid:04X} : {port:03}  : 00   : yes\n"
-                                for lid, port in enumerate(table) if port != NO_ROUTE)
+                file.writelines(f"0x{lid:04X} : {table[lid]:03}  : 00   : yes\n"
+                                for lid in lids if table[lid] != NO_ROUTE)
         (directory / "mcfdbs").write_text("")
 
     def _carry(self, flows: dict[int, int], lid: int, last: int, beyond: dict[tuple[int, int], int],

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
+from random import Random
 from typing import NamedTuple, Optional
 
 FIRST_GUID = 0x0002C90400000000
@@ -71,6 +72,13 @@ class Topology:
     def cable(self, one: Port, other: Port, rate: str = "4xHDR") -> None:
         one.node.cables[one.number] = (other, rate)
         other.node.cables[other.number] = (one, rate)
+
+    def uncable(self, port: Port) -> None:
+        """A host that is left without a cable goes too."""
+        for end in (port.peer, port):
+            del end.node.cables[end.number]
+            if not end.node.cables:
+                self.nodes.remove(end.node)
 
     def cabled_ports(self) -> list[Port]:
         return [node[number] for node in self.nodes for number in sorted(node.cables)]
@@ -165,4 +173,16 @@ def dragonfly(group_size: int, hosts_per_switch: int) -> Topology:
             _cable_next(topology, one, other)
     for low, high in combinations(range(len(groups)), 2):
         _cable_next(topology, groups[low][high - 1], groups[high][low])
+    return topology
+
+
+def worn(topology: Topology, hosts: int, cables: int, seed: int) -> Topology:
+    """Takes away hosts (never the first) and cables between switches, at random."""
+    random = Random(seed)
+    for host in random.sample([node for node in topology.nodes[1:] if not node.is_switch], hosts):
+        topology.uncable(host[1])
+    between = [port for port in topology.cabled_ports()
+               if port.node.is_switch and port.peer.node.is_switch and port.node.guid < port.peer.node.guid]
+    for port in random.sample(between, cables):
+        topology.uncable(port)
     return topology
