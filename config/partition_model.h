@@ -4,6 +4,7 @@
 #include "config/partitions.h"
 
 #define FULL_MEMBER 0x8000
+#define OPEN_RULE "Default=0x7fff, ipoib: ALL=full;"
 
 enum membership {
     MEMBER_NONE,

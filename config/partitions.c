@@ -28,7 +28,7 @@ struct partition *partition_add(struct partitions *partitions, const char *name,
 struct partitions *partitions_load(const char *path, GError **error)
 {
     struct partitions *partitions = g_new0(struct partitions, 1);
-    g_autofree char *text = path != NULL ? file_read_text(path, FILE_LIMIT_MIB, error) : g_strdup("");
+    g_autofree char *text = path != NULL ? file_read_text(path, FILE_LIMIT_MIB, error) : g_strdup(OPEN_RULE);
 
     partitions->all = g_ptr_array_new_with_free_func(free_partition);
     partitions->groups = g_array_new(FALSE, FALSE, sizeof(struct partition_group));

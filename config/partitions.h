@@ -15,7 +15,7 @@ struct partition_group {
 
 struct partitions;
 
-/* With a NULL path, or no rules, everyone is a full member of the default partition, which has IPoIB. */
+/* With a NULL path, everyone is a full member of the default partition, which has IPoIB. */
 struct partitions *partitions_load(const char *path, GError **error);
 void partitions_free(struct partitions *partitions);
 

@@ -321,12 +321,13 @@ static bool parse_rule(struct parser *parser, GError **error)
 
 bool partitions_parse(struct partitions *partitions, char *text, const char *path, GError **error)
 {
-    char without_rules[] = "Default=0x7fff, ipoib: ALL=full;";
     struct parser parser = {.partitions = partitions, .line = 1};
 
     parser.rest = text;
+    /* A file that was emptied by mistake must neither open the fabric to all nor cut the hosts off. */
     if (!skip_blanks(&parser))
-        parser.rest = without_rules;
+        return fail(error, ERROR_INVALID, "%s: there is no rule; to let all ports talk, write %s", path,
+                    OPEN_RULE);
     while (skip_blanks(&parser))
         if (!parse_rule(&parser, error)) {
             file_locate_error(error, path, parser.line);

@@ -84,15 +84,13 @@ static const char *groups(void)
     return answer->str;
 }
 
-TEST(without_rules_all_are_full_members_with_ipoib)
+TEST(without_a_file_all_are_full_members_with_ipoib)
 {
     partitions = partitions_load(NULL, NULL);
-    for (int round = 0; round < 2; round++) {
-        assert_keys(ADAPTER(1), "ffff");
-        assert_true(partitions_are_trivial(partitions));
-        assert_string_equal(groups(), "ff12:401b:ffff::ffff:ffff ffff b1b 4 3 0 0 0\n");
-        load("# nothing yet\n\n");
-    }
+    assert_keys(ADAPTER(1), "ffff");
+    assert_true(partitions_are_trivial(partitions));
+    assert_string_equal(groups(), "ff12:401b:ffff::ffff:ffff ffff b1b 4 3 0 0 0\n");
+    assert_contains(try_loading("# nothing yet\n\n"), "partitions.conf: there is no rule");
 }
 
 TEST(everyone_can_reach_the_manager)
@@ -213,9 +211,10 @@ TEST(limits_hold)
 
 #define IN_FOLDER(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
-RUN_TESTS(IN_FOLDER(without_rules_all_are_full_members_with_ipoib), IN_FOLDER(everyone_can_reach_the_manager),
-          IN_FOLDER(keywords_choose_ports), IN_FOLDER(rules_for_one_key_merge_and_the_later_holds),
-          IN_FOLDER(a_name_or_a_key_may_be_left_out), IN_FOLDER(indx0_holds_for_the_members_of_its_rule),
+RUN_TESTS(IN_FOLDER(without_a_file_all_are_full_members_with_ipoib),
+          IN_FOLDER(everyone_can_reach_the_manager), IN_FOLDER(keywords_choose_ports),
+          IN_FOLDER(rules_for_one_key_merge_and_the_later_holds), IN_FOLDER(a_name_or_a_key_may_be_left_out),
+          IN_FOLDER(indx0_holds_for_the_members_of_its_rule),
           IN_FOLDER(groups_take_their_flags_from_the_partition),
           IN_FOLDER(files_load_however_they_were_saved), IN_FOLDER(errors_name_the_line_and_the_cause),
           IN_FOLDER(limits_hold))
