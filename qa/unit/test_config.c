@@ -88,8 +88,11 @@ TEST(sample_shows_every_setting_at_its_default)
     g_auto(GStrv) elements = g_strsplit(schema, "<xs:element name=\"", -1);
 
     load(sample);
+    /* All the plain values, on either side of the manager's pointers. */
     assert_memory_equal(&config->sweep_interval, &defaults->sweep_interval,
-                        offsetof(struct config, admin_uids) - offsetof(struct config, sweep_interval));
+                        offsetof(struct config, manager.guid2lid) - offsetof(struct config, sweep_interval));
+    assert_memory_equal(&config->manager.has_sl_to_vl, &defaults->manager.has_sl_to_vl,
+                        offsetof(struct config, admin_uids) - offsetof(struct config, manager.has_sl_to_vl));
     assert_string_equal(config->subnet_name, defaults->subnet_name);
     assert_int_equal(config->admin_uids->len + config->admin_gids->len + config->groups->len, 0);
     assert_string_equal(config->path, path);
