@@ -41,6 +41,7 @@ struct switch_record {
     size_t mask_blocks;
     struct backoff backoff;
     bool info_known, table_known, changed, failed, lacks_port_keys;
+    bool frozen; /* it does not answer, but stays in the routes with the table that it has */
     bool complained, top_complained;
 };
 

@@ -42,7 +42,8 @@ static void forget_tables(struct switch_record *record)
 {
     record->table_known = false;
     record->top_written = 0;
-    memset(record->masks_written, 0, record->mask_blocks * sizeof *record->masks_written);
+    for (size_t block = 0; block < record->mask_blocks; block++)
+        record->masks_written[block] = false;
 }
 
 static void on_info(const struct mad_request *request, const struct mad_reply *reply)
@@ -54,7 +55,7 @@ static void on_info(const struct mad_request *request, const struct mad_reply *r
         switches_fail(node, "SwitchInfo", reply);
         return;
     }
-    const uint32_t top_before = switch_field(node, IB_SW_LINEAR_FDB_TOP_F);
+    const uint32_t top_before = mad_get_field(record->info, 0, IB_SW_LINEAR_FDB_TOP_F);
 
     memcpy(record->info, reply->data, SMP_DATA_SIZE);
     record->info_known = true;
@@ -124,7 +125,7 @@ void switches_write_info(struct sm *sm, struct node *node, uint16_t top, uint16_
     const uint32_t new_multicast_top =
         has_multicast_top ? MAX(multicast_top, old_multicast_top) : old_multicast_top;
 
-    if (new_top != usable_top(node) || new_multicast_top != old_multicast_top)
+    if (node->routable && (new_top != usable_top(node) || new_multicast_top != old_multicast_top))
         write_info(sm, node, new_top, new_multicast_top, false);
 }
 
@@ -208,13 +209,34 @@ static void read_table(struct sm *sm, struct node *node)
     }
 }
 
-/* A switch without its LID has restarted, and one that we lost touch with may have. */
+static bool has_hosts(const struct node *node)
+{
+    FOR_EACH_PORT (port, node)
+        if (port->peer != NULL && !is_switch(port->peer->node))
+            return true;
+    return false;
+}
+
+/*
+ * A switch without its LID has restarted, and one that we lost touch with may have. But a switch whose
+ * processor is busy still forwards, and routing around it would cut its hosts off.
+ */
+static void review_knowledge(struct node *node)
+{
+    struct switch_record *record = node->record;
+    const bool doubtful = record->frozen || !node->routable || port_at(node, 0)->info.lid == 0;
+
+    record->frozen = !node->routable && record->table_known && has_hosts(node);
+    if (doubtful && !record->frozen) {
+        record->info_known = false;
+        forget_tables(record);
+    }
+}
+
 static void learn_info(struct sm *sm, struct node *node)
 {
-    if (node->record != NULL && (!node->routable || port_at(node, 0)->info.lid == 0)) {
-        node->record->info_known = false;
-        forget_tables(node->record);
-    }
+    if (node->record != NULL)
+        review_knowledge(node);
     if (!can_ask(sm, node))
         return;
     if (node->record == NULL)

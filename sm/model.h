@@ -14,6 +14,7 @@ struct node;
 
 struct manager {
     struct sm_info info;
+    usec_t missed_at; /* when a miss was last counted */
     uint8_t misses;
     bool known, asking;
     bool foreign; /* its SM_Key is not ours */
