@@ -76,10 +76,22 @@ static void apply_to(struct sm *sm, struct port *port)
             write_table(sm, port, SMP_SL_TO_VL, input << 8);
 }
 
+static void follow_reload(struct sm *sm)
+{
+    if (memcmp(sm->sl_to_vl, sm_settings(sm)->sl_to_vl, sizeof sm->sl_to_vl) == 0)
+        return;
+    memcpy(sm->sl_to_vl, sm_settings(sm)->sl_to_vl, sizeof sm->sl_to_vl);
+    FOR_EACH_NODE (node, sm->subnet)
+        FOR_EACH_PORT (port, node)
+            if (port->record != NULL)
+                port->record->has_qos = false;
+}
+
 void qos_apply(struct sm *sm)
 {
     if (!sm_settings(sm)->has_sl_to_vl)
         return;
+    follow_reload(sm);
     FOR_EACH_NODE (node, sm->subnet)
         FOR_EACH_PORT (port, node)
             if (port->record != NULL && !port->record->has_qos && port->peer != NULL &&
