@@ -115,8 +115,8 @@ static void write_table(struct sm *sm, struct node *node, struct route_switch *r
 {
     static const struct mad_operation operation = {CLASS_DIRECTED_SMP, true, encode_block, on_block};
     struct switch_record *record = node->record;
-    const size_t size =
-        MIN(table_size(sm), switch_field(node, IB_SW_LINEAR_FDB_CAP_F) / LIDS_PER_BLOCK * LIDS_PER_BLOCK);
+    const size_t size = MIN(table_size(sm), switch_field(node, IB_SW_LINEAR_FDB_CAP_F) / LIDS_PER_BLOCK *
+                                                (size_t)LIDS_PER_BLOCK);
 
     for (size_t first = 0; first < size; first += LIDS_PER_BLOCK)
         if (first >= record->table_size ||

@@ -8,9 +8,10 @@
 #define NO_HOP UINT32_MAX
 /* Moving traffic onto one idle link can, rarely, leave another idle. */
 #define MAX_REVIVALS 4
-/* Relief stops after so many rounds, or table entries looked at: the largest fabrics get none. */
 #define MAX_RELIEFS 24
-#define RELIEF_BUDGET 8000000
+#define MAX_FRUITLESS_RELIEFS 2
+/* Switches times LIDs. Beyond it, relief would delay the bring-up by seconds. */
+#define MAX_RELIEVED_ENTRIES 8000000
 /* A link is hot within this fraction of the busiest one's load. */
 #define HOT_MARGIN 8
 #define STRAIN_SQUARINGS 4
@@ -339,16 +340,27 @@ static bool mark_idle(struct planner *planner)
     return any;
 }
 
-static void run_reliefs(struct planner *planner, uint64_t entries)
+static uint64_t highest_load(const struct planner *planner)
 {
-    planner->changed = true;
-    for (uint64_t round = 1; round <= MAX_RELIEFS && round * entries <= RELIEF_BUDGET && planner->changed;
-         round++) {
+    uint64_t highest = 1;
+
+    for (uint32_t hop = 0; hop < planner->routing->hop_count; hop++)
+        highest = MAX(highest, planner->load[hop]);
+    return highest;
+}
+
+static void run_reliefs(struct planner *planner)
+{
+    planner->peak = highest_load(planner);
+    for (int round = 0, fruitless = 0; round < MAX_RELIEFS && fruitless < MAX_FRUITLESS_RELIEFS; round++) {
+        const uint64_t before = planner->peak;
+
         planner->changed = false;
-        planner->peak = 1;
-        for (uint32_t hop = 0; hop < planner->routing->hop_count; hop++)
-            planner->peak = MAX(planner->peak, planner->load[hop]);
         for_each_destination(planner, relieve);
+        if (!planner->changed)
+            return;
+        planner->peak = highest_load(planner);
+        fruitless = planner->peak < before ? 0 : fruitless + 1;
     }
 }
 
@@ -388,7 +400,8 @@ struct routing *routing_new(struct route_graph *graph)
         memset(graph->switches[i].table, NO_ROUTE, graph->top + 1U);
     for_each_destination(&planner, keep_old);
     for_each_destination(&planner, fill_in);
-    run_reliefs(&planner, (uint64_t)graph->count * graph->top);
+    if ((uint64_t)graph->count * graph->top <= MAX_RELIEVED_ENTRIES)
+        run_reliefs(&planner);
     run_revivals(&planner);
     return routing;
 }

@@ -192,13 +192,13 @@ static struct fabric *routed_fabric(GRand *random, enum shape shape)
 }
 
 /* Whether the tables lead from a switch to a LID, over the cables of `cabled`. */
-static bool arrives(const struct fabric *fabric, const struct fabric *cabled, uint32_t on, uint16_t lid)
+static bool arrives(const struct fabric *routed, const struct fabric *cabled, uint32_t on, uint16_t lid)
 {
-    for (uint32_t hops = 0; hops < fabric->count && on != NO_SWITCH; hops++) {
-        const uint8_t port = fabric->tables[on][lid];
+    for (uint32_t hops = 0; hops < routed->count && on != NO_SWITCH; hops++) {
+        const uint8_t port = routed->tables[on][lid];
 
-        if (on == fabric->homes[lid].on || port > PORTS)
-            return port == fabric->homes[lid].port;
+        if (on == routed->homes[lid].on || port > PORTS)
+            return port == routed->homes[lid].port;
         on = cabled->exits[on][port].peer_switch;
     }
     return false;
@@ -492,19 +492,19 @@ TEST(a_repaired_cable_is_used_again)
     for (guint32 seed = 0; seed < SEEDS; seed++) {
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
         const enum shape shape = seed % SHAPES;
-        g_autofree struct fabric *fabric = routed_fabric(random, shape);
+        g_autofree struct fabric *whole = routed_fabric(random, shape);
 
-        g_autofree struct fabric *broken = copy(fabric);
-        const struct end cable = any_cable(fabric, random);
-        const bool was_used = carries_hosts(fabric, cable);
+        g_autofree struct fabric *broken = copy(whole);
+        const struct end cable = any_cable(whole, random);
+        const bool was_used = carries_hosts(whole, cable);
 
         cut(broken, cable);
-        route(broken, fabric);
-        route(fabric, broken);
-        assert_all_reached(fabric);
-        assert_false(has_credit_loop(fabric));
-        assert_true(carries_hosts(fabric, cable) || !was_used || shape == DAMAGED_TREE || shape == RANDOM);
-        assert_settled(fabric);
+        route(broken, whole);
+        route(whole, broken);
+        assert_all_reached(whole);
+        assert_false(has_credit_loop(whole));
+        assert_true(carries_hosts(whole, cable) || !was_used || shape == DAMAGED_TREE || shape == RANDOM);
+        assert_settled(whole);
     }
 }
 
