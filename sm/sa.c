@@ -86,6 +86,7 @@ static uint16_t serve(struct sa_query *query, const struct umad_hdr *header)
 static void reply(const struct sa_query *query, struct umad_sa_packet *packet, uint16_t status)
 {
     const uint8_t method = packet->mad_hdr.method;
+    const uint16_t size = status == 0 && query->type != NULL ? query->type->size : 0;
     const bool table =
         (method == UMAD_SA_METHOD_GET_TABLE || method == UMAD_SA_METHOD_GET_MULTI) && status == 0;
 
@@ -94,7 +95,7 @@ static void reply(const struct sa_query *query, struct umad_sa_packet *packet, u
     if (query->type != NULL)
         packet->mad_hdr.attr_id = htobe16(query->type->attribute);
     packet->rmpp_hdr = (struct umad_rmpp_hdr){0};
-    packet->attr_offset = htobe16(status == 0 ? query->type->size / 8 : 0);
+    packet->attr_offset = htobe16(size / 8);
     memset(packet->sm_key, 0, sizeof packet->sm_key);
     if (table) {
         packet->rmpp_hdr.rmpp_version = UMAD_RMPP_VERSION;
@@ -103,7 +104,7 @@ static void reply(const struct sa_query *query, struct umad_sa_packet *packet, u
         memcpy(query->reply->data, packet, HEADER_SIZE);
     } else if (status == 0) {
         memset(packet->data, 0, sizeof packet->data);
-        memcpy(packet->data, query->reply->data + HEADER_SIZE, query->type->size);
+        memcpy(packet->data, query->reply->data + HEADER_SIZE, size);
     }
     engine_send(query->sa->sm->subnet->engine, query->sender, table ? (void *)query->reply->data : packet,
                 table ? query->reply->len : sizeof *packet, false);

@@ -151,7 +151,8 @@ static uint16_t list_subscriptions(struct sa_query *query)
 
 static bool covers(const struct subscription *subscription, const struct port *port)
 {
-    const uint64_t guid = sa_gid_guid(subscription->info), first = term(subscription, INFORM_FIRST_LID);
+    const uint64_t guid = sa_gid_guid(subscription->info);
+    const uint64_t first = term(subscription, INFORM_FIRST_LID);
 
     if (port == NULL)
         return false;

@@ -196,9 +196,10 @@ static void describe(const struct partition_group *wanted, uint8_t *record)
 static void configure_group(struct sa *sa, const struct partition_group *wanted)
 {
     struct sa_group *group = sa_group_named(sa, wanted->mgid);
-    uint8_t record[MEMBER_RECORD_SIZE] = {0};
 
     if (group == NULL) {
+        uint8_t record[MEMBER_RECORD_SIZE] = {0};
+
         describe(wanted, record);
         group = sa_group_add(sa, record);
     } else if (g_hash_table_size(group->members) == 0) {

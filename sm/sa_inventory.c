@@ -131,10 +131,12 @@ static void list_links(struct sa_query *query, const struct port *holder)
     FOR_EACH_PORT (port, holder->node) {
         const struct port *far =
             holder_of(port) == holder && port->peer != NULL ? holder_of(port->peer) : NULL;
+
+        if (far == NULL || far->record == NULL || !sa_sees(query, far))
+            continue;
         uint8_t record[LINK_RECORD_SIZE] = {0};
 
-        if (far != NULL && far->record != NULL && sa_sees(query, far))
-            OFFER(query, record, holder->record->lid, port->number, port->peer->number, far->record->lid);
+        OFFER(query, record, holder->record->lid, port->number, port->peer->number, far->record->lid);
     }
 }
 

@@ -86,7 +86,8 @@ static uint64_t magnitude(enum sa_rule rule, uint64_t code)
 static bool is_selected(const struct sa_query *query, unsigned component, uint64_t code)
 {
     const enum sa_rule rule = query->type->rules[component];
-    const uint64_t ours = magnitude(rule, code), theirs = magnitude(rule, sa_wanted(query, component));
+    const uint64_t ours = magnitude(rule, code);
+    const uint64_t theirs = magnitude(rule, sa_wanted(query, component));
 
     switch (sa_given(query, component - 1) ? sa_wanted(query, component - 1) : UMAD_SA_SELECTOR_EXACTLY) {
     case UMAD_SA_SELECTOR_GREATER_THAN:
@@ -124,7 +125,8 @@ static bool component_matches(const struct sa_query *query, const uint8_t *recor
         return true;
     if (width > 64)
         return memcmp(record + sa_offset(type, component), sa_wanted_bytes(query, component), width / 8) == 0;
-    const uint64_t ours = sa_get(type, record, component), theirs = sa_wanted(query, component);
+    const uint64_t ours = sa_get(type, record, component);
+    const uint64_t theirs = sa_wanted(query, component);
 
     if (rule >= RULE_MTU)
         return is_selected(query, component, ours);

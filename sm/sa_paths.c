@@ -71,7 +71,8 @@ static void offer(struct sa_query *query, const uint8_t *record)
 static uint16_t choose_key(const struct sa_query *query, const struct port *from, const struct port *to)
 {
     const uint16_t asked = sa_given(query, PATH_PKEY) ? (uint16_t)sa_wanted(query, PATH_PKEY) : 0;
-    struct sa_keys source, destination;
+    struct sa_keys source;
+    struct sa_keys destination;
 
     sa_keys_of(from, &source);
     sa_keys_of(to, &destination);

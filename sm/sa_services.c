@@ -123,7 +123,8 @@ static uint16_t register_service(struct sa_query *query)
 
 static uint16_t delete_service(struct sa_query *query)
 {
-    guint found = 0, matches = 0;
+    guint found = 0;
+    guint matches = 0;
 
     age(query->sa);
     for (guint i = 0; i < query->sa->services->len; i++) {
