@@ -1,5 +1,6 @@
 /* Which of the subnet's managers is master: the higher priority, and then the lower GUID. */
 #include "base/shared.h"
+#include "config/keys.h"
 #include "sm/manage.h"
 
 #include <infiniband/mad.h>
@@ -46,8 +47,11 @@ static void consider(const struct sm *sm, struct port *port, struct rivals *riva
     rivals->undecided |= manager_is_expected(port) && !manager_answers(port);
     if (!manager_answers(port) || port->manager.info.state == MANAGER_INACTIVE)
         return;
+    /* Any master keeps us from writing, but only a manager with our key may succeed us. */
     if (port->manager.info.state == MANAGER_MASTER)
         rivals->master = port;
+    else if (port->manager.foreign)
+        return;
     else if (best != NULL ? outranks(port, best->manager.info.priority, best->guid)
                           : outranks(port, sm_settings(sm)->priority, sm->subnet->local->guid))
         rivals->better = port;
@@ -87,13 +91,26 @@ static void enter(struct sm *sm, enum manager_state state)
     sm->subnet->stale = true;
 }
 
-static void take_over(struct sm *sm)
+/*
+ * In standby the model is up to a rotation old. Straight after discovery it is fresh, but dates from
+ * before we set IsSM: a manager that started meanwhile has not seen us, so we must see it.
+ */
+static void look_again(struct sm *sm)
 {
-    /* In standby the model is up to a rotation old. Straight after discovery it is fresh. */
     if (sm->status.state != MANAGER_DISCOVERING || sm->subnet->sweep > 1) {
         subnet_distrust(sm->subnet);
-        survey(sm->subnet);
+    } else {
+        FOR_EACH_NODE (node, sm->subnet)
+            FOR_EACH_PORT (port, node)
+                if (holds_lid(port) && route_reaches(port))
+                    glance_at_port(port);
+        engine_finish(sm->subnet->engine);
     }
+    survey(sm->subnet);
+}
+
+static void take_over(struct sm *sm)
+{
     enter(sm, MANAGER_MASTER);
     forget_settings(sm);
     sm->sa = sa_new(sm);
@@ -105,6 +122,9 @@ static void take_over(struct sm *sm)
 static void encode_signal(const struct mad_request *request, uint8_t *data)
 {
     election_describe(request->detail, true, data);
+    /* OpenSM takes an acknowledgement only from a standby. */
+    if (request->modifier == SIGNAL_ACKNOWLEDGE)
+        mad_set_field(data, 0, IB_SMINFO_STATE_F, MANAGER_STANDBY);
 }
 
 static void on_signal(const struct mad_request *request, const struct mad_reply *reply)
@@ -131,38 +151,52 @@ static void send_signal(struct sm *sm, struct port *to, enum signal signal)
 
 static void accept_handover(struct sm *sm)
 {
-    struct port *old = NULL;
-
+    sm->handed_over_to_us = false;
     FOR_EACH_NODE (node, sm->subnet)
         FOR_EACH_PORT (port, node)
-            if (holds_lid(port) && port->guid == sm->handed_over_by)
-                old = port;
-    sm->handed_over_to_us = false;
-    take_over(sm);
-    if (old != NULL) {
-        send_signal(sm, old, SIGNAL_ACKNOWLEDGE);
-        old->manager.info.state = MANAGER_STANDBY;
-    }
+            if (holds_lid(port) && port->guid == sm->handed_over_by) {
+                send_signal(sm, port, SIGNAL_ACKNOWLEDGE);
+                port->manager.info.state = MANAGER_STANDBY;
+            }
+    look_again(sm);
+    if (subnet_in_touch(sm->subnet))
+        take_over(sm);
+}
+
+static bool is_vacant(const struct rivals *rivals)
+{
+    return rivals->master == NULL && rivals->better == NULL && !rivals->undecided;
+}
+
+/* A fresh look can show a manager that we had not heard of. */
+static void fill_vacancy(struct sm *sm)
+{
+    look_again(sm);
+    if (!subnet_in_touch(sm->subnet))
+        return;
+    const struct rivals rivals = find_rivals(sm);
+
+    if (is_vacant(&rivals))
+        take_over(sm);
 }
 
 static void decide_as_master(struct sm *sm, const struct rivals *rivals)
 {
     struct port *master = rivals->master;
-    struct port *heir = rivals->better != NULL && rivals->better->manager.info.state == MANAGER_STANDBY
-                            ? rivals->better
-                            : NULL;
 
     if (master != NULL && outranks(master, sm_settings(sm)->priority, sm->subnet->local->guid)) {
-        send_signal(sm, master, SIGNAL_HANDOVER);
+        /* A signal would tell it our key. */
+        if (!master->manager.foreign)
+            send_signal(sm, master, SIGNAL_HANDOVER);
         enter(sm, MANAGER_STANDBY);
     } else if (master != NULL) {
         if (!sm->paused)
             g_warning("0x%016" PRIx64 " is master too; writing nothing until it gives way", master->guid);
         sm->paused = true;
-    } else if (heir != NULL) {
-        send_signal(sm, heir, SIGNAL_HANDOVER);
+    } else if (rivals->better != NULL && rivals->better->manager.info.state == MANAGER_STANDBY) {
+        send_signal(sm, rivals->better, SIGNAL_HANDOVER);
     } else if (sm->paused) {
-        take_over(sm);
+        fill_vacancy(sm);
     }
 }
 
@@ -176,8 +210,8 @@ void election_decide(struct sm *sm)
         decide_as_master(sm, &rivals);
     else if (sm->status.state == MANAGER_INACTIVE)
         return;
-    else if (rivals.master == NULL && rivals.better == NULL && !rivals.undecided)
-        take_over(sm);
+    else if (is_vacant(&rivals))
+        fill_vacancy(sm);
     else if (sm->status.state != MANAGER_STANDBY && !rivals.undecided)
         enter(sm, MANAGER_STANDBY);
 }
@@ -201,15 +235,30 @@ static bool obey(struct sm *sm, enum signal signal, uint64_t sender)
     return true;
 }
 
+/*
+ * OpenSM asks without the SM_Key, and ignores a manager whose answer lacks it. So, as there, only the
+ * M_Key guards a Get.
+ */
+static bool is_trusted(const struct sm *sm, struct umad_smp *smp)
+{
+    if (sm->subnet->local == NULL)
+        return false;
+    const uint64_t m_key = keys_of_port(sm->subnet->config, sm->subnet->local->guid);
+
+    return (m_key == 0 || be64toh(smp->mkey) == m_key) &&
+           (smp->method == UMAD_METHOD_GET ||
+            mad_get_field64(smp->data, 0, IB_SMINFO_KEY_F) == sm_settings(sm)->sm_key);
+}
+
 void election_answer(struct sm *sm, const struct mad_incoming *request)
 {
     struct umad_smp smp;
 
     memcpy(&smp, request->mad, sizeof smp);
-    const bool trusted = mad_get_field64(smp.data, 0, IB_SMINFO_KEY_F) == sm_settings(sm)->sm_key;
-    const bool refused = smp.method == UMAD_METHOD_SET &&
-                         !(trusted && sm->subnet->local != NULL &&
-                           obey(sm, be32toh(smp.attr_mod), mad_get_field64(smp.data, 0, IB_SMINFO_GUID_F)));
+    const bool trusted = is_trusted(sm, &smp);
+    const bool refused =
+        smp.method == UMAD_METHOD_SET &&
+        !(trusted && obey(sm, be32toh(smp.attr_mod), mad_get_field64(smp.data, 0, IB_SMINFO_GUID_F)));
     const uint16_t source = smp.dr_slid;
 
     smp.method = UMAD_METHOD_GET_RESP;

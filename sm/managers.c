@@ -1,8 +1,13 @@
 /* Watching the site's subnet managers: whether one lives, and whether it is reconfiguring the fabric. */
+#include "base/shared.h"
 #include "sm/model.h"
+
+#include <infiniband/mad.h>
 
 #define MISSES_UNTIL_DEAD 4 /* it is asked twice in each sweep */
 #define ATTEMPTS 2
+/* However often a standby sweeps, it must not depose a master over a short stall. */
+#define MISS_SPACING (800 * USEC_PER_MSEC)
 /* Rediscovering the fabric costs a manager at least three SMPs a node; its idle polling far fewer. */
 #define BUSY_SMPS_PER_NODE 2
 
@@ -25,6 +30,21 @@ static void note_activity(struct subnet *subnet, const struct manager *manager, 
         subnet->wary_until = subnet->sweep + 1;
 }
 
+static void note_miss(struct port *port)
+{
+    const struct subnet *subnet = port->node->subnet;
+    struct manager *manager = &port->manager;
+    const usec_t now = subnet->clock->steady();
+
+    if (manager->misses == 0)
+        model_want(port); /* it may have dropped IsSM */
+    else if (manager->misses >= MISSES_UNTIL_DEAD ||
+             (subnet->sm != NULL && now - manager->missed_at < MISS_SPACING))
+        return;
+    manager->misses++;
+    manager->missed_at = now;
+}
+
 static void on_answer(const struct mad_request *request, const struct mad_reply *reply)
 {
     struct port *port = request->context;
@@ -40,10 +60,12 @@ static void on_answer(const struct mad_request *request, const struct mad_reply 
         if (port != subnet->local || subnet->sm == NULL)
             note_activity(subnet, manager, &info);
         subnet->stale |= info.state != manager->info.state || info.priority != manager->info.priority;
-        *manager = (struct manager){.info = info, .known = true};
+        const uint64_t key = mad_get_field64(unconst(reply->data), 0, IB_SMINFO_KEY_F);
+
+        *manager =
+            (struct manager){.info = info, .known = true, .foreign = key != subnet->config->manager.sm_key};
     } else {
-        if (manager->misses < MISSES_UNTIL_DEAD && ++manager->misses == 1)
-            model_want(port); /* it may have dropped IsSM */
+        note_miss(port);
         subnet->wary_until = MAX(subnet->wary_until, subnet->sweep);
     }
     subnet->stale |= manager_answers(port) != answered_before;
