@@ -18,7 +18,10 @@ from qa.rig.site import Site
 SMP_CLASSES = (0x01, 0x81)
 SET = 0x02
 POLL_SECONDS = 0.005
+PORT_INFO = 0x15
 QUIET_SECONDS = 0.3
+# The agent's first light sweep clears the change flags that bring-up left, and reads those ports again.
+SETTLING_SECONDS = 2.5
 
 
 class Manager(Protocol):
@@ -77,26 +80,27 @@ class Work(NamedTuple):
     smps: int
 
 
-def _until_last_write(sim: Fabricsim, manager: Manager, start: float, passes: int,
-                      attribute: int | None) -> Work:
+def _until_last_write(sim: Fabricsim, manager: Manager, start: float, passes: int, attribute: int,
+                      quiet: float) -> Work:
     """The time is that of the first poll to see the last Set, so it is up to a poll too long."""
     writes, last = 0, start
     while time.monotonic() - start < PATIENCE:
         finished = manager.passes() > passes
         smps = [row for row in sim.sent() if row.pid == manager.pid and row.mgmt_class in SMP_CLASSES]
-        seen = sum(row.packets for row in smps if row.method == SET and attribute in (None, row.attribute))
+        seen = sum(row.packets for row in smps if (row.method, row.attribute) == (SET, attribute))
         now = time.monotonic()
         if seen > writes:
             writes, last = seen, now
-        elif finished and writes > 0 and now - last > QUIET_SECONDS:
+        elif finished and writes > 0 and now - last > quiet:
             return Work(last - start, sum(row.packets for row in smps))
         time.sleep(max(POLL_SECONDS, (now - start) / 50))  # polls take CPU from the manager
     raise TimeoutError(f"process {manager.pid} did not finish configuring the subnet")
 
 
 def bring_up(sim: Fabricsim, manager: Manager) -> Work:
-    """From the start of the process to its last Set."""
-    work = _until_last_write(sim, manager, time.monotonic() - usage.age(manager.pid), 0, None)
+    """From the start of the process until it activates the last port. SMPs count until it has settled."""
+    start = time.monotonic() - usage.age(manager.pid)
+    work = _until_last_write(sim, manager, start, 0, PORT_INFO, SETTLING_SECONDS)
     if any(port["state"] != "active" for port in sim.show("all").values()):
         raise RuntimeError(f"process {manager.pid} left ports inactive")
     return work
@@ -106,4 +110,4 @@ def react(sim: Fabricsim, manager: Manager, command: str, attribute: int) -> Wor
     """From the simulator's command to the last Set of that attribute. SMPs after it count too."""
     passes, start = manager.passes(), time.monotonic()
     sim.command("sent reset", command)
-    return _until_last_write(sim, manager, start, passes, attribute)
+    return _until_last_write(sim, manager, start, passes, attribute, QUIET_SECONDS)
