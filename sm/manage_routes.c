@@ -26,13 +26,13 @@ void routes_forget(struct sm *sm)
     sm->routed_shape = 0;
 }
 
-/* A switch that cannot be programmed is routed around. */
+/* A switch that cannot be programmed is routed around, unless it is frozen. */
 static bool takes_part(const struct node *node)
 {
     const struct port *holder = port_at(node, 0);
 
-    return node->record != NULL && node->routable && node->record->info_known && node->record->table_known &&
-           holder->record != NULL && holder->record->lid != 0;
+    return node->record != NULL && (node->routable || node->record->frozen) && node->record->info_known &&
+           node->record->table_known && holder->record != NULL && holder->record->lid != 0;
 }
 
 static struct route_exit exit_of(const struct port *port)
@@ -136,7 +136,8 @@ static void write_table(struct sm *sm, struct node *node, struct route_switch *r
 static void write_tables(struct sm *sm)
 {
     for (uint32_t i = 0; i < sm->graph.count; i++)
-        write_table(sm, sm->switches[i], &sm->graph.switches[i]);
+        if (sm->switches[i]->routable)
+            write_table(sm, sm->switches[i], &sm->graph.switches[i]);
     engine_finish(sm->subnet->engine);
     /* Raising the top uncovers entries, so it comes after them. */
     for (uint32_t i = 0; i < sm->graph.count; i++) {
