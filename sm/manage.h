@@ -41,6 +41,7 @@ struct switch_record {
     size_t mask_blocks;
     struct backoff backoff;
     bool info_known, table_known, changed, failed, lacks_port_keys;
+    bool missed; /* its last SwitchInfo request */
     bool frozen; /* it does not answer, but stays in the routes with the table that it has */
     bool complained, top_complained;
 };
@@ -65,7 +66,7 @@ struct sm {
 
     usec_t next_poll, next_light_sweep, next_retry;
     uint64_t handed_over_by;
-    bool paused;      /* another master runs */
+
     bool out_of_date; /* the model changed since the last pass */
     bool trapped, handed_over_to_us;
 };

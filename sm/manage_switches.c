@@ -50,9 +50,14 @@ static void on_info(const struct mad_request *request, const struct mad_reply *r
 {
     struct node *node = request->context;
     struct switch_record *record = node->record;
+    const bool missed_before = record->missed;
 
-    if (reply->outcome != MAD_ANSWERED) {
-        switches_fail(node, "SwitchInfo", reply);
+    record->missed = reply->outcome != MAD_ANSWERED;
+    if (record->missed) {
+        /* One miss in a light sweep is most often a cable that failed on the way. */
+        if (missed_before || !record->info_known || request->operation->writes)
+            switches_fail(node, "SwitchInfo", reply);
+        model_want(port_at(node, 0));
         return;
     }
     const uint32_t top_before = mad_get_field(record->info, 0, IB_SW_LINEAR_FDB_TOP_F);

@@ -190,6 +190,19 @@ TEST(a_silent_neighbour_is_listed_until_it_answers)
     assert_int_equal(managed_status()->stuck_ports, 0);
 }
 
+TEST(hosts_stay_reachable_while_their_switch_forwards_but_does_not_answer)
+{
+    start_on_tree();
+    virtual_command("dead leaf02 sma");
+    agent_sweep(PROMPTLY);
+    virtual_command("flap node002");
+    assert_up_within(REPAIR_TIME);
+    assert_at_rest();
+    virtual_command("alive leaf02");
+    agent_sweep(PROMPTLY);
+    assert_up_within(0);
+}
+
 /* A switch repeats a trap every second until it is repressed. */
 TEST(a_trap_is_repressed_and_hurries_the_repair)
 {
@@ -248,6 +261,26 @@ TEST(a_failed_cable_costs_few_packets_and_only_the_blocks_that_change)
     assert_up_within(0);
 }
 
+TEST(a_switch_is_not_blamed_for_a_failed_cable_on_the_way_to_it)
+{
+    start_on_tree();
+    for (int round = 0; round < 20; round++) {
+        virtual_command("flap leaf01:%d down=%dms", 5 + round % 2, 110 + 20 * round);
+        agent_run(3 * SECONDS);
+        assert_up_within(REPAIR_TIME);
+    }
+    assert_int_equal(agent_logged("SwitchInfo"), 0);
+}
+
+TEST(a_switch_that_never_gives_its_switch_info_is_logged_once)
+{
+    start_on_tree();
+    virtual_command("malform spine02 drop sma attribute=0x12");
+    agent_sweep(EVENTUALLY);
+    assert_int_equal(agent_logged("does not answer about SwitchInfo"), 1);
+    assert_up_within(0);
+}
+
 TEST(two_hosts_back_to_back_need_no_switch)
 {
     virtual_command("subnet pair unconfigured\nadapter near\nadapter far\ncable near:1 far:1");
@@ -279,6 +312,9 @@ RUN_TESTS(AGENT_CASE(a_bare_fabric_comes_up_and_is_then_left_alone),
           AGENT_CASE(a_host_swapped_for_one_that_is_stuck_does_not_inherit_its_lid),
           AGENT_CASE(a_twin_comes_up_once_the_original_has_gone),
           AGENT_CASE(a_silent_neighbour_is_listed_until_it_answers),
+          AGENT_CASE(hosts_stay_reachable_while_their_switch_forwards_but_does_not_answer),
           AGENT_CASE(a_trap_is_repressed_and_hurries_the_repair),
           AGENT_CASE(a_failed_cable_costs_few_packets_and_only_the_blocks_that_change),
+          AGENT_CASE(a_switch_is_not_blamed_for_a_failed_cable_on_the_way_to_it),
+          AGENT_CASE(a_switch_that_never_gives_its_switch_info_is_logged_once),
           AGENT_CASE(two_hosts_back_to_back_need_no_switch))
