@@ -138,6 +138,8 @@ static char *describe_state(const struct sweep *sweep, const GError *error)
         return g_strdup(error != NULL ? error->message : "no device: the adapter failed or was removed");
     if (manager != NULL && manager->problem[0] != '\0')
         return g_strdup(manager->problem);
+    if (manager != NULL && manager->paused)
+        return g_strdup("cannot manage: another subnet manager is master too, and does not give way");
     if (health == SUBNET_OK && nobody_answers(sweep->previous))
         return g_strdup_printf("no answer: no device answers counter requests from %s port %d; is it a full "
                                "member of the default partition?",

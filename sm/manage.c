@@ -190,7 +190,7 @@ static void govern(struct sm *sm)
         engine_finish(sm->subnet->engine);
         election_decide(sm);
     }
-    if (sm->sa == NULL || sm->paused || !subnet_in_touch(sm->subnet))
+    if (sm->sa == NULL || sm->status.paused || !subnet_in_touch(sm->subnet))
         return;
     if (has_work(sm))
         configure(sm);
@@ -240,7 +240,7 @@ void sm_tend(struct sm *sm)
 {
     if (sm_now(sm) >= sm->next_poll || sm->handed_over_to_us)
         poll_managers(sm);
-    if (sm->sa != NULL && !sm->paused && engine_port(sm->subnet->engine) != NULL &&
+    if (sm->sa != NULL && !sm->status.paused && engine_port(sm->subnet->engine) != NULL &&
         subnet_in_touch(sm->subnet))
         govern(sm);
 }

@@ -86,7 +86,11 @@ static void enter(struct sm *sm, enum manager_state state)
     g_clear_pointer(&sm->sa, sa_free);
     sm->status.state = state;
     sm->status.stuck_ports = sm->status.multicast_groups = 0;
-    sm->paused = false;
+    sm->status.paused = false;
+    /* Another master sets its own keys. */
+    FOR_EACH_NODE (node, sm->subnet)
+        FOR_EACH_PORT (port, node)
+            port->has_given_key &= state == MANAGER_MASTER;
     sm->subnet->local->manager.info.state = (uint8_t)state;
     sm->subnet->stale = true;
 }
@@ -190,12 +194,12 @@ static void decide_as_master(struct sm *sm, const struct rivals *rivals)
             send_signal(sm, master, SIGNAL_HANDOVER);
         enter(sm, MANAGER_STANDBY);
     } else if (master != NULL) {
-        if (!sm->paused)
+        if (!sm->status.paused)
             g_warning("0x%016" PRIx64 " is master too; writing nothing until it gives way", master->guid);
-        sm->paused = true;
+        sm->status.paused = true;
     } else if (rivals->better != NULL && rivals->better->manager.info.state == MANAGER_STANDBY) {
         send_signal(sm, rivals->better, SIGNAL_HANDOVER);
-    } else if (sm->paused) {
+    } else if (sm->status.paused) {
         fill_vacancy(sm);
     }
 }

@@ -100,11 +100,26 @@ void ports_fail(struct port *port, enum port_problem problem, const char *what, 
     model_want(port);
 }
 
+/* A Set that gets no answer may have changed the key all the same, so the two keys take turns. */
+static void note_key(struct port *holder, const struct mad_reply *reply)
+{
+    const uint64_t key = keys_of_port(holder->node->subnet->config, holder->guid);
+
+    if (reply->outcome == MAD_ANSWERED) {
+        holder->given_key = key;
+        holder->has_given_key = true;
+    } else if (reply->outcome != MAD_REJECTED && holder->given_key != 0 && holder->given_key != key) {
+        holder->has_given_key = !holder->has_given_key;
+    }
+}
+
 static void on_port(const struct mad_request *request, const struct mad_reply *reply)
 {
     struct port *port = request->context;
     struct port_info info;
 
+    if (holds_lid(port))
+        note_key(port, reply);
     if (reply->outcome != MAD_ANSWERED || !smp_port_info(reply->data, &info) ||
         (holds_lid(port) && info.lid != port->record->lid) ||
         (request->tag != 0 && info.state < request->tag)) {

@@ -1,5 +1,5 @@
 /* Traps: each is repressed, counted, passed on, and taken as a hint of where to look. */
-#include "config/keys.h"
+
 #include "sm/manage.h"
 
 #include <infiniband/mad.h>
@@ -21,7 +21,7 @@ void traps_answer(struct sm *sm, const struct mad_incoming *trap)
     if (sm->sa == NULL)
         return;
     smp.method = UMAD_METHOD_TRAP_REPRESS;
-    smp.mkey = htobe64(keys_of_port(sm->subnet->config, issuer != NULL ? issuer->guid : 0));
+    smp.mkey = htobe64(issuer != NULL ? route_key(issuer) : sm->subnet->config->m_key);
     engine_send(sm->subnet->engine, &trap->sender, &smp, sizeof smp, false);
     sm->trapped |= number == TRAP_LINK_STATE;
     if (issuer == NULL)

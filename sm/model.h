@@ -28,6 +28,8 @@ struct port {
     struct port_record *record; /* only when managing */
     struct manager manager;     /* if it holds a LID and has IsSM */
     uint64_t guid;
+    uint64_t given_key; /* the M_Key that our manager last set, which a reload may have outdated */
+    bool has_given_key;
     uint16_t *pkeys; /* as on the wire */
     uint8_t pkey_blocks;
     bool wants_pkeys;
@@ -172,6 +174,8 @@ void route_extend(struct node *node, struct port *approach);
 /* Finds which nodes are still connected, and the shortest working route to each switch. */
 void route_all(struct subnet *subnet);
 bool route_reaches(const struct port *port);
+/* The M_Key that the port's node or adapter port holds now. */
+uint64_t route_key(const struct port *port);
 /* Requests about a port that route_reaches(), and about whatever lies beyond one that has its own route. */
 struct mad_request route_to(struct port *port, const struct mad_operation *operation, uint16_t attribute);
 struct mad_request route_beyond(struct port *port, const struct mad_operation *operation);

@@ -68,6 +68,13 @@ bool route_reaches(const struct port *port)
     return has_own_route(port) ? port->node->routable : port->peer != NULL && leads_on(port->peer);
 }
 
+uint64_t route_key(const struct port *port)
+{
+    const struct port *holder = holder_of(port);
+
+    return holder->has_given_key ? holder->given_key : keys_of_port(port->node->subnet->config, holder->guid);
+}
+
 static uint64_t key_beyond(const struct port *port)
 {
     const struct config *config = port->node->subnet->config;
@@ -76,9 +83,9 @@ static uint64_t key_beyond(const struct port *port)
     if (port->key_guess != 0 && port->key_guess <= config->distinct_keys->len)
         return g_array_index(config->distinct_keys, uint64_t, port->key_guess - 1);
     if (port->peer != NULL && !port->mute)
-        return keys_of_port(config, holder_of(port->peer)->guid);
+        return route_key(port->peer);
     if (!keys_beyond_port(config, holder_of(port)->guid, port->number, &key) && port->last_peer != NULL)
-        return keys_of_port(config, holder_of(port->last_peer)->guid);
+        return route_key(port->last_peer);
     return key;
 }
 
@@ -113,7 +120,7 @@ struct mad_request route_to(struct port *port, const struct mad_operation *opera
         .exit_port = direct ? 0 : port->peer->number,
         .context = port,
         .attribute = attribute,
-        .key = keys_of_port(port->node->subnet->config, holder_of(port)->guid),
+        .key = route_key(port),
         .modifier = per_port ? port->number : 0,
     };
 }

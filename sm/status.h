@@ -25,6 +25,7 @@ struct stuck_port {
 /* All zeros in observe mode. */
 struct sm_status {
     bool managing;
+    bool paused; /* it is master, but so is another */
     enum manager_state state;
     char problem[SM_PROBLEM_SIZE]; /* why it cannot act as a manager at all, or "" */
     uint64_t sweeps, duration, reroutes, writes, traps, sa_requests, multicast_groups;

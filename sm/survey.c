@@ -326,15 +326,16 @@ static void run_round(struct subnet *subnet)
     static const struct mad_operation operation = {.class = CLASS_DIRECTED_SMP, .done = on_origin};
 
     const struct local_port *local = engine_port(subnet->engine);
+    const uint64_t guid = local != NULL ? local->choice.guid : 0;
+    const bool known = subnet->local != NULL && subnet->local->guid == guid;
 
     subnet->round++;
-    engine_submit(
-        subnet->engine,
-        &(struct mad_request){.operation = &operation,
-                              .target = &subnet->origin,
-                              .context = subnet,
-                              .key = keys_of_port(subnet->config, local != NULL ? local->choice.guid : 0),
-                              .attribute = SMP_NODE_INFO});
+    engine_submit(subnet->engine, &(struct mad_request){.operation = &operation,
+                                                        .target = &subnet->origin,
+                                                        .context = subnet,
+                                                        .key = known ? route_key(subnet->local)
+                                                                     : keys_of_port(subnet->config, guid),
+                                                        .attribute = SMP_NODE_INFO});
     engine_finish(subnet->engine);
 }
 

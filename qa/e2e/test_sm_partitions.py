@@ -182,12 +182,12 @@ def test_service_levels_map_to_the_lanes_that_a_link_has(site):
         eventually(lambda: fabric.lanes(node, port), {(3, 2) + (0,) * 14})
 
 
-@pytest.mark.parametrize("by_reload", [False, True])
-def test_an_m_key_shuts_others_out_but_not_the_agent(site, by_reload):
+@pytest.mark.parametrize("before", [None, "", "<MKey>0x77</MKey>"], ids=["at start", "added", "changed"])
+def test_an_m_key_shuts_others_out_but_not_the_agent(site, before):
     fabric = Fabric(site)
     keyed = {"subnet": "<MKey>0x5ec2e7</MKey>"}
-    fabric.manage(**({} if by_reload else keyed))
-    if by_reload:
+    fabric.manage(**(keyed if before is None else {"subnet": before}))
+    if before is not None:
         fabric.reload(**keyed)
 
     def answers(node, *options):
@@ -198,18 +198,20 @@ def test_an_m_key_shuts_others_out_but_not_the_agent(site, by_reload):
         return sum(int(port["mkey_violations"]) for port in fabric.sim.show("all").values())
 
     def key_of(node):
-        info = fabric.oracles.run("smpquery", "-K", "-y", "0x5ec2e7", "portinfo", fabric.lid(node))
+        command = ["smpquery", "-t", 20, "-K", "-y", "0x5ec2e7", "portinfo", fabric.lid(node)]
+        info = run(command, fabric.sim.environment, site.directory, check=False).stdout
         return re.findall(r"^(?:Mkey|ProtectBits):\.+(\w+)", info, re.M)
 
     for node in HOSTS + SWITCHES:
         eventually(lambda: key_of(node), ["0x00000000005ec2e7", "2"])
+    early = violations()  # of smpquery, where it came before the new key
     fabric.restart()
     fabric.sim.command("flap node005")
     fabric.wait_until_active()
     fabric.check_counters_are_followed("node005")
-    assert violations() == 0
+    assert violations() == early and (early == 0 or before)
     assert not answers("node005") and not answers("spine01")
-    assert violations() > 0
+    assert violations() > early
 
 
 class Groups:
