@@ -26,7 +26,8 @@ struct port_record {
     uint8_t problem; /* enum port_problem */
     bool addressed;  /* told of its LID and of us, since we became master or its link came up */
     bool in_service; /* the SA knows of it */
-    bool enforces, has_qos;
+    bool enforces, has_qos, lacks_qos;
+    uint8_t lanes; /* that its VL tables were made for */
     bool complained;
 };
 
@@ -126,6 +127,9 @@ void ports_take_stock(struct sm *sm);
 /* manage_partitions.c, manage_qos.c */
 void partitions_apply(struct sm *sm);
 void qos_apply(struct sm *sm);
+/* The tables of a port that has_qos. `data` must be zeros. */
+void qos_describe_map(const struct port *port, uint8_t *data);
+void qos_describe_arbitration(const struct port *port, uint8_t *data);
 
 /* manage_switches.c */
 /* Reads every switch's SwitchInfo, to find those whose ports changed. */

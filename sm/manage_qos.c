@@ -20,21 +20,28 @@ static unsigned lanes_of(const struct port *port)
 }
 
 /* A VL that the link lacks would drop its packets, so such levels share those that it has. */
-static void encode_map(const struct mad_request *request, uint8_t *data)
+void qos_describe_map(const struct port *port, uint8_t *data)
 {
-    const struct port *port = request->context;
-    const uint8_t *lanes = port->node->subnet->config->manager.sl_to_vl;
+    const uint8_t *lanes = port->node->subnet->sm->sl_to_vl;
 
     for (unsigned sl = 0; sl < SERVICE_LEVELS; sl++)
-        data[sl / 2] |= (uint8_t)(lanes[sl] % request->item << (sl % 2 == 0 ? 4 : 0));
+        data[sl / 2] |= (uint8_t)(lanes[sl] % port->record->lanes << (sl % 2 == 0 ? 4 : 0));
 }
 
-static void encode_arbitration(const struct mad_request *request, uint8_t *data)
+void qos_describe_arbitration(const struct port *port, uint8_t *data)
 {
-    for (size_t vl = 0; vl < request->item; vl++) {
+    for (size_t vl = 0; vl < port->record->lanes; vl++) {
         data[2 * vl] = (uint8_t)vl;
         data[2 * vl + 1] = EQUAL_WEIGHT;
     }
+}
+
+static void encode(const struct mad_request *request, uint8_t *data)
+{
+    if (request->attribute == SMP_SL_TO_VL)
+        qos_describe_map(request->context, data);
+    else
+        qos_describe_arbitration(request->context, data);
 }
 
 /* A port without these tables has only VL 0, and needs none. */
@@ -43,6 +50,7 @@ static void on_answer(const struct mad_request *request, const struct mad_reply 
     struct port *port = request->context;
 
     port->sl_to_vl_fresh = false;
+    port->record->lacks_qos |= reply->outcome != MAD_ANSWERED;
     if (reply->outcome == MAD_ANSWERED || mad_unsupported(reply))
         return;
     port->record->has_qos = false;
@@ -51,11 +59,9 @@ static void on_answer(const struct mad_request *request, const struct mad_reply 
 
 static void write_table(struct sm *sm, struct port *port, uint16_t attribute, uint32_t modifier)
 {
-    static const struct mad_operation map = {CLASS_DIRECTED_SMP, true, encode_map, on_answer};
-    static const struct mad_operation arbitration = {CLASS_DIRECTED_SMP, true, encode_arbitration, on_answer};
-    struct mad_request request = route_to(port, attribute == SMP_SL_TO_VL ? &map : &arbitration, attribute);
+    static const struct mad_operation operation = {CLASS_DIRECTED_SMP, true, encode, on_answer};
+    struct mad_request request = route_to(port, &operation, attribute);
 
-    request.item = lanes_of(port);
     request.modifier = modifier | (is_switch(port->node) ? port->number : 0);
     sm_submit(sm, request);
 }
@@ -65,6 +71,8 @@ static void apply_to(struct sm *sm, struct port *port)
     const struct node *node = port->node;
 
     port->record->has_qos = true;
+    port->record->lacks_qos = false;
+    port->record->lanes = (uint8_t)lanes_of(port);
     write_table(sm, port, SMP_VL_ARBITRATION, LOW_PRIORITY_BLOCK);
     if (!is_switch(node))
         write_table(sm, port, SMP_SL_TO_VL, 0);

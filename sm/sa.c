@@ -36,10 +36,10 @@ static const struct sa_type *type_of(uint16_t attribute)
                                               .size = sizeof(struct umad_class_port_info),
                                               .list = describe_class};
     static const struct sa_type *const types[] = {
-        &sa_paths,       &sa_members,     &sa_nodes,         &sa_port_infos,       &sa_switch_infos,
-        &sa_managers,    &sa_links,       &sa_linear_tables, &sa_multicast_tables, &sa_guids,
-        &sa_pkey_tables, &sa_inform_info, &sa_subscriptions, &sa_services,         &sa_multipaths,
-        &class_info,
+        &sa_paths,       &sa_members,    &sa_nodes,         &sa_port_infos,       &sa_switch_infos,
+        &sa_managers,    &sa_links,      &sa_linear_tables, &sa_multicast_tables, &sa_guids,
+        &sa_pkey_tables, &sa_lane_maps,  &sa_arbitrations,  &sa_inform_info,      &sa_subscriptions,
+        &sa_services,    &sa_multipaths, &class_info,
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(types); i++)

@@ -11,6 +11,8 @@
 #define SWITCH_RECORD_SIZE 24
 #define MANAGER_RECORD_SIZE 32
 #define LINK_RECORD_SIZE 8
+#define LANE_MAP_RECORD_SIZE 16
+#define LOW_PRIORITY_BLOCK 1
 #define PORT_CAPABILITIES 7
 #define MLIDS_IN_RECORD 32
 #define MASKS_PER_MLID 16
@@ -159,6 +161,41 @@ static void list_pkey_tables(struct sa_query *query, const struct port *holder)
     }
 }
 
+/* The manager knows only the VL tables that it has set itself. */
+static bool lanes_known(const struct port *port, const struct port *holder)
+{
+    return holder_of(port) == holder && port->record != NULL && port->record->has_qos &&
+           !port->record->lacks_qos;
+}
+
+static void list_lane_maps(struct sa_query *query, const struct port *holder)
+{
+    const bool on_switch = is_switch(holder->node);
+    const unsigned first = on_switch && !switch_field(holder->node, IB_SW_ENHANCED_PORT0_F);
+    const unsigned last = on_switch ? holder->node->info.port_count : 0;
+
+    FOR_EACH_PORT (port, holder->node) {
+        for (unsigned input = first; input <= last && lanes_known(port, holder); input++) {
+            uint8_t record[LANE_MAP_RECORD_SIZE] = {0};
+
+            qos_describe_map(port, record + BLOCK_DATA);
+            OFFER(query, record, holder->record->lid, input, on_switch ? port->number : 0);
+        }
+    }
+}
+
+static void list_arbitrations(struct sa_query *query, const struct port *holder)
+{
+    FOR_EACH_PORT (port, holder->node) {
+        uint8_t record[BLOCK_RECORD_SIZE] = {0};
+
+        if (!lanes_known(port, holder))
+            continue;
+        qos_describe_arbitration(port, record + BLOCK_DATA);
+        OFFER(query, record, holder->record->lid, port->number, LOW_PRIORITY_BLOCK);
+    }
+}
+
 const struct sa_type sa_nodes = {
     .attribute = UMAD_SA_ATTR_NODE_REC,
     .size = NODE_RECORD_SIZE,
@@ -234,4 +271,20 @@ const struct sa_type sa_pkey_tables = {
     .needs_key = true,
     .list = list_by_port,
     .list_port = list_pkey_tables,
+};
+
+const struct sa_type sa_lane_maps = {
+    .attribute = UMAD_SA_ATTR_SLVL_REC,
+    .size = LANE_MAP_RECORD_SIZE,
+    .starts = {0, 16, 24, 32},
+    .list = list_by_port,
+    .list_port = list_lane_maps,
+};
+
+const struct sa_type sa_arbitrations = {
+    .attribute = UMAD_SA_ATTR_VL_ARB_REC,
+    .size = BLOCK_RECORD_SIZE,
+    .starts = {0, 16, 24, 32},
+    .list = list_by_port,
+    .list_port = list_arbitrations,
 };

@@ -154,7 +154,7 @@ void sa_refund(struct sa *sa, uint64_t owner, enum sa_holding holding);
 
 /* sa_inventory.c */
 extern const struct sa_type sa_nodes, sa_port_infos, sa_switch_infos, sa_linear_tables, sa_multicast_tables,
-    sa_managers, sa_links, sa_guids, sa_pkey_tables;
+    sa_managers, sa_links, sa_guids, sa_pkey_tables, sa_lane_maps, sa_arbitrations;
 
 /* sa_services.c */
 extern const struct sa_type sa_services;

@@ -97,3 +97,23 @@ def test_a_large_fabric_is_listed_but_not_all_its_pairs(site):
     assert len(values(saquery((site, sim), "PR", "--slid", 5), "dlid")) == 602
     with pytest.raises(RuntimeError, match="NO_RESOURCES"):
         saquery((site, sim), "PR")
+
+
+def test_lane_records_are_what_the_switch_holds(site):
+    sim = site.fabricsim(None, "fattree leaves=2 spines=2 hosts=3 unconfigured")
+    config = site.directory / "fabric.xml"
+    config.write_text("<Fabric><Sm><SLToVL>0,1,2,3,3,1</SLToVL></Sm></Fabric>")
+    site.agent(sim.environment, ["-m", "manage", "-c", config]).wait_for_value("sm.multicast_groups", 1)
+    leaf = lid((site, sim), "leaf02")
+
+    def numbers(pattern, text):
+        return [re.findall(r"\w+", row) for row in re.findall(pattern, text, re.MULTILINE)]
+
+    def held(table):
+        return run(["smpquery", table, leaf, 2], sim.environment_at("node004"), site.directory).stdout
+
+    mapped = numbers(r"^\s*VL:(.*)", saquery((site, sim), "SL2VL", f"{leaf}/1/2"))
+    assert mapped == numbers(r"^ports: in +1, out +2:(.*)", held("sl2vl")) == [list("0123310000000000")]
+    (weights,) = numbers(r"^\s*Weight:(.*)", saquery((site, sim), "VLAR", f"{leaf}/2/1"))[:1]
+    low = numbers(r"^WEIGHT:(.*)", held("vlarb"))[0]
+    assert [int(weight) for weight in weights[:4]] == [int(weight, 16) for weight in low[:4]] == [64] * 4
