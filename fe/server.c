@@ -31,6 +31,7 @@ bool server_check(const struct config *config, GError **error)
 
 static void *run(void *events)
 {
+    thread_give_way();
     event_base_loop(events, EVLOOP_NO_EXIT_ON_EMPTY);
     return NULL;
 }

@@ -89,6 +89,8 @@ const char *admission_enter(struct client *client);
 void admission_review(struct server *server, bool keep_tcp);
 
 /* server_workers.c */
+/* Puts the calling thread below sweeps and fetches. */
+void thread_give_way(void);
 void workers_start(struct server *server);
 void workers_stop(struct server *server);
 /* Hands waiting clients to free workers, which activate the client's event `answered`. */

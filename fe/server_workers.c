@@ -6,17 +6,22 @@
 
 #define WORKERS 3
 #define WORKERS_PER_CALLER (WORKERS - 1)
-#define WORKER_NICENESS 15
+#define NICENESS 15
 
 /* Past this, a caller who has a reply under way gets no other until there is room. */
 #define REPLY_BUDGET ((size_t)128 << 20)
+
+/* On Linux a priority belongs to one thread. */
+void thread_give_way(void)
+{
+    setpriority(PRIO_PROCESS, (id_t)gettid(), NICENESS);
+}
 
 static void answer(void *data, void *service)
 {
     struct client *client = data;
 
-    /* On Linux this is the priority of one thread. */
-    setpriority(PRIO_PROCESS, (id_t)gettid(), WORKER_NICENESS);
+    thread_give_way();
     client->reply = service_answer(service, &client->asker, &client->request);
     event_active(client->answered, 0, 0);
 }

@@ -146,6 +146,9 @@ static void connect_to_file(struct store *store, bool for_writing)
     sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
     const bool empty = check_format(store);
 
+    /* In KiB. Only the indexes are read twice. */
+    store_run(store, "PRAGMA cache_size = -512");
+
     if (for_writing)
         prepare_for_writing(store, empty);
 }

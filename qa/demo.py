@@ -42,6 +42,7 @@ pmstore fabric.control.move 'before -5..now'    # now the hold covers an interva
 pmstore fabric.control.query 'hot utilization>50'
 pminfo -f fabric.focus.query.port
 pmstore fabric.control.clear all    # zeroes fabric.port.user.*
+paquery -o focusPorts -g All -f utilhigh -S 0 -r 5
 pminfo -t fabric    # every metric"""
 
 

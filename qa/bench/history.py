@@ -11,7 +11,7 @@ from qa.bench.sweep import roomy_interval
 from qa.bench.table import Row
 from qa.bench.testbed import Testbed
 
-MORE_IMAGES = 20
+MORE_IMAGES = 50
 
 
 def _time_to_read(subject: Subject, when: str) -> float:

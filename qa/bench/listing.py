@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from qa.bench.samples import medians
+from qa.bench.simulators import TRAFFIC
 from qa.bench.subject import serving_agent
 from qa.bench.table import Row
 from qa.bench.testbed import PATIENCE, Testbed
@@ -54,9 +55,14 @@ def _list(tree: PcpTree, metric: str, ports: int) -> float:
 
 
 def measure(testbed: Testbed) -> Iterator[Row]:
-    """Whole runs of pminfo over the same ports. The peer's first, which resolves GUIDs, is not timed."""
+    """Whole runs of pminfo over the same ports. The peer's first, which resolves GUIDs, is not timed.
+
+    Traffic is off, because the peer gives no value for a port whose 32-bit counters have filled.
+    """
     ports = len(testbed.ports)
     with Site() as site:
+        testbed.command("quiet", "clear all")
+        site.callback(testbed.command, TRAFFIC)
         tree = _start_peer(site, testbed)
         _list(tree, PEER_METRIC, ports)
         with serving_agent(testbed, METRIC) as subject:

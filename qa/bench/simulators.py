@@ -14,12 +14,14 @@ from qa.rig.topology import Topology, fat_tree
 
 ADAPTER_LINE = re.compile(r'^(?:Ca|Hca)\s+\d+\s+"(.*?)"', re.MULTILINE)
 LATENCY = "200us"
+TRAFFIC = "busy 30% vary=30% stall=1%"
 
 
 @dataclass(frozen=True)
 class Running:
     environment: Environment
     count_requests: Callable[[int], int]  # that the process with this id has sent
+    command: Callable[..., object] = lambda *commands: None  # to fabricsim; ibsim has no traffic to control
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,9 @@ class Fabric:
             file = self.shape if isinstance(self.shape, Path) else self.shape.write(site.directory / "topo")
             building = load_command(file, configured=False)
         devices = f"device all profile={self.profile} latency={LATENCY}"
-        sim = site.fabricsim(None, building, devices, "busy 30% vary=30% stall=1%")
-        return Running(sim.environment, lambda pid: sum(row.packets for row in sim.sent() if row.pid == pid))
+        sim = site.fabricsim(None, building, devices, TRAFFIC)
+        return Running(sim.environment, lambda pid: sum(row.packets for row in sim.sent() if row.pid == pid),
+                       sim.command)
 
 
 def _first_adapter(shape: Topology | Path) -> str:

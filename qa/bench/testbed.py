@@ -27,6 +27,7 @@ class Testbed:
         self.repeats = repeats
         running = fabric.start(site)
         self.environment = running.environment
+        self.command = running.command
         self.perfmgr = Perfmgr(site.directory / "opensm", self.environment, running.count_requests)
         site.callback(self.perfmgr.stop)
         self.perfmgr.start()
