@@ -122,14 +122,15 @@ void packet_send(const struct local_port *port, const struct mad_peer *to, const
 {
     const uint8_t class = ((const struct umad_hdr *)mad)->mgmt_class;
     const bool is_sa = class == UMAD_CLASS_SUBN_ADM;
-    const enum served_class smp_class = class == CLASS_DIRECTED_SMP ? SERVED_DIRECTED : SERVED_ROUTED;
+    const bool is_directed = class == CLASS_DIRECTED_SMP;
+    const enum served_class smp_class = is_directed ? SERVED_DIRECTED : SERVED_ROUTED;
     const struct local_channel *channel = &port->served[is_sa ? SERVED_SA : smp_class];
     g_autofree void *buffer = g_malloc0(umad_size() + MAX(length, MAD_PACKET_SIZE));
 
     if (!channel->serves)
         return;
     memcpy(umad_get_mad(buffer), mad, length);
-    umad_set_addr(buffer, class == CLASS_DIRECTED_SMP ? PERMISSIVE_LID : to->address.lid, (int)to->address.qp,
+    umad_set_addr(buffer, is_directed ? PERMISSIVE_LID : to->address.lid, (int)to->address.qp,
                   to->address.service_level, is_sa ? (int)UMAD_QKEY : 0);
     umad_set_pkey(buffer, to->pkey_index);
     umad_send(channel->descriptor, channel->agent, buffer, (int)length,

@@ -72,7 +72,7 @@ static struct records records_of(const struct topology *topology, enum layer lay
         return RECORDS(node_columns, topology->nodes, topology->node_span);
     if (layer == LAYER_MEMBERSHIPS)
         return RECORDS(membership_columns, topology->memberships,
-                       topology->membership_count + (topology->memberships != NULL));
+                       topology->memberships != NULL ? topology->membership_count + 1 : 0);
     return RECORDS(manager_columns, topology->managers, topology->manager_count);
 }
 

@@ -19,7 +19,7 @@ FOUND = {"congestion.port": ["leaf01"], "utilhigh.port": [":17 leaf01", ":5 leaf
 def test_demo(site, user):
     home = site.directory / "copy"  # where any user can reach it
     shutil.copytree(paths.SOURCE / "qa", home / "qa", ignore=shutil.ignore_patterns("__pycache__"))
-    for file in (paths.AGENT, fabricsim.PROGRAM, fabricsim.PRELOAD,
+    for file in (paths.AGENT, paths.BUILD / "paquery", fabricsim.PROGRAM, fabricsim.PRELOAD,
                  *(paths.SOURCE / name for name in ("root", "pmns", "domain.h"))):
         shutil.copy(file, home)
     home.chmod(0o777)
