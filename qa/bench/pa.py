@@ -44,22 +44,22 @@ def _hold_cycle(subject: Subject) -> float:
     return max(_time(subject, step.format(_hold_id(subject))) for step in steps)
 
 
-def _start_clients(subject: Subject, queries: list[str]) -> "subprocess.Popen[bytes]":
+def _start_clients(subject: Subject, program: list[str], queries: list[str]) -> "subprocess.Popen[bytes]":
     """CLIENTS at once of each query, at the lowest priority: real ones would not share the agent's cores."""
     listing = subject.state.parent / "queries"
-    listing.write_text("".join(f"{query} --timeout 60000\n" * CLIENTS for query in queries))
+    listing.write_text("".join(f"{query}\n" * CLIENTS for query in queries))
     # Linux may share the cores out by session first, so the session needs a low priority too.
     script = f'echo 19 >/proc/self/autogroup; exec nice -n 19 xargs -r -a "$0" -L 1 -P {CLIENTS} "$@"'
-    return subprocess.Popen(["sh", "-c", script, listing, *_command(subject, "")], stdout=subprocess.DEVNULL,
+    return subprocess.Popen(["sh", "-c", script, listing, *program], stdout=subprocess.DEVNULL,
                             start_new_session=True)
 
 
-def _watch(subject: Subject, queries: list[str]) -> tuple[float, float]:
+def _watch(subject: Subject, program: list[str], queries: list[str]) -> tuple[float, float]:
     """The slowest fetch and the median sweep, while the clients go round the queries."""
     durations: dict[int, float] = {}
     slowest = 0.0
     while len(durations) <= WATCHED_SWEEPS:
-        with _start_clients(subject, queries) as clients:
+        with _start_clients(subject, program, queries) as clients:
             while clients.poll() is None or (not queries and len(durations) <= WATCHED_SWEEPS):
                 start = time.monotonic()
                 count = subject.wait_for_sweep(0)
@@ -78,11 +78,14 @@ def measure(testbed: Testbed) -> Iterator[Row]:
     with running_agent(testbed, 2 * roomy_interval(testbed)) as subject:
         subject.agent.store("enable", "vl")
         subject.wait_for_sweep(subject.wait_for_sweep(1) + VL_ROUND)
-        calm = _watch(subject, [])
-        busy = _watch(subject, queries)
+        calm = _watch(subject, ["true"], [])
+        # What any 50 busy programs cost on these cores, without asking the agent anything.
+        crowded = _watch(subject, ["sha256sum"], [str(paths.AGENT)])
+        busy = _watch(subject, _command(subject, ""), [f"{query} --timeout 60000" for query in queries])
         for query in queries:
             seconds = median(_time(subject, query) for _ in range(testbed.repeats))
             yield Row(f"paquery -o {query.split()[0]}", "s", seconds)
         yield Row("paquery freeze, renew, move or release", "s", _hold_cycle(subject))
     yield Row(f"slowest fetch with {CLIENTS} PA clients", "s", busy[0], "with none", calm[0], max_value=0.1)
     yield Row(f"sweep time with {CLIENTS} PA clients", "s", busy[1], "with none", calm[1], max_ratio=1.15)
+    yield Row(f"sweep time with {CLIENTS} PA clients", "s", busy[1], f"with {CLIENTS} others", crowded[1])
