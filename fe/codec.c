@@ -1,5 +1,7 @@
 #include "fe/codec.h"
 
+#include "base/text.h"
+
 #include <glib.h>
 #include <math.h>
 
@@ -109,9 +111,11 @@ static void decode_number(const struct field *field, const uint8_t *wire, char *
 
 static void decode_text(const struct field *field, const uint8_t *wire, char *member)
 {
-    for (size_t i = 0; i < field->size && wire[i] != '\0'; i++)
-        *member++ = g_ascii_isprint(wire[i]) ? (char)wire[i] : '?';
-    *member = '\0';
+    const size_t length = strnlen((const char *)wire, field->size);
+
+    memcpy(member, wire, length);
+    member[length] = '\0';
+    text_mask_unprintable(member);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): only as deep as the tables nest */

@@ -1,5 +1,7 @@
 #include "fe/paquery/places.h"
 
+#include "base/text.h"
+
 static bool look_up(const struct query *query, bool is_node, struct pa_image image, struct pa_place *place,
                     GError **error)
 {
@@ -147,8 +149,7 @@ void put_subject(const struct query *query, const struct pa_image *image)
     /* The user's own text has not been through the codec, which leaves only printable ASCII. */
     struct pa_name subject = query_subject(query);
 
-    for (char *letter = subject.name; *letter != '\0'; letter++)
-        *letter = g_ascii_isprint(*letter) ? *letter : '?';
+    text_mask_unprintable(subject.name);
     put_text(query->sheet, is_about_vf(query) ? "vf" : "group", subject.name);
     put_nonzero(query->sheet, "image", UNIT_ID, image->number);
 }
